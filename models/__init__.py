@@ -1,0 +1,1 @@
+"""The bundled detectors and the default artifact. Installed as `sceneshift_models`."""

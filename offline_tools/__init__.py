@@ -1,0 +1,1 @@
+"""What runs on the workstation: sweeps, scenario design, artifacts, evaluation and training."""

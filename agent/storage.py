@@ -4,6 +4,8 @@ import os
 import uuid
 from pathlib import Path
 
+from agent.errors import BadInput
+
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
     """Replace `path` whole or not at all. Without `durable` nothing is synced, which suits caches."""
@@ -28,3 +30,11 @@ def sync_directory(directory: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def check_writable(path: Path) -> None:
+    """For long jobs, which should not learn at their end that the result has nowhere to go."""
+    if path.is_dir():
+        raise BadInput(f"{path}: is a folder; name a file")
+    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+        raise BadInput(f"{path}: there is no folder {path.parent} that can be written")

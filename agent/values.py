@@ -11,15 +11,26 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Floats32 = NDArray[np.float32]
 Ints = NDArray[np.int64]
-Image = NDArray[np.uint8]  # (height, width, 3), BGR
+Flags = NDArray[np.bool_]
+Image = NDArray[np.uint8]  # (height, width, 3) in BGR, or (height, width) in grey
 Size = tuple[int, int]  # width, height
 Box = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Frame:
+    number: int  # counts source frames from 1, dropped ones included
+    captured: float  # seconds on the pipeline's clock, which never steps
+    stamp: float  # what messages call `time`: Unix seconds, or media time
+    size: Size
+    image: Image  # empty in replays, which recall what was seen in it
 
 
 @dataclass(frozen=True)
 class Detections:
     boxes: Floats  # (n, 4)
     scores: Floats  # (n,), 0..1
+    looks: Floats | None = None  # (n, LOOK_LENGTH) colours, where the frame was at hand
 
     @staticmethod
     def none() -> "Detections":
@@ -33,3 +44,24 @@ class Track:
     velocity: tuple[float, float]  # of the centre, in pixels a second
     score: float
     predicted: bool = False  # no detection on this frame
+
+
+@dataclass(frozen=True)
+class Switch:
+    previous: str | None  # None for a run's first choice
+    combo: str
+    reason: str  # one word for programs
+    detail: str  # one sentence for people
+
+
+@dataclass(frozen=True)
+class Result:
+    """What the pipeline made of one frame."""
+
+    frame: Frame
+    combo: str
+    scenario: int
+    tracks: list[Track]
+    ended: list[int]  # ids that were published once and will never be again
+    switches: list[Switch]  # changes of combo since the result before
+    detected: bool = True  # False when an empty, still scene spared the detector

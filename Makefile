@@ -1,0 +1,51 @@
+PYTHON ?= python3
+SHARED ?= ../shared
+BIN := .venv/bin
+
+# PETS09-S2L1 is the demo's clip, so the default artifact must not have seen it.
+DESIGN_SEQUENCES = $(filter-out %/PETS09-S2L1,$(wildcard $(SHARED)/sequences/*))
+
+.PHONY: demo test lint artifact bench
+.DELETE_ON_ERROR:
+
+demo: .venv/.device out/vtest.avi  ## track real pedestrians; MQTT=mqtt://HOST:PORT publishes too
+	$(BIN)/sceneshift run out/vtest.avi --output out/demo.mp4 --output out/demo.jsonl $(if $(MQTT),--mqtt "$$MQTT")
+	@echo "Watch out/demo.mp4. The messages are in out/demo.jsonl."
+
+test: .venv/.dev
+	$(BIN)/pytest
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+artifact: .venv/.dev  ## rebuild the default artifact
+	$(BIN)/sceneshift-design compile $(DESIGN_SEQUENCES) --profile models/reference-profile.json -o models/default.ssa
+
+bench: .venv/.dev .venv-peers/.installed  ## every speed, memory and accuracy target; ONLY=NAME picks parts
+	$(BIN)/python -m benchmarks --shared $(SHARED) --peers .venv-peers/bin/python $(ONLY)
+
+out/vtest.avi:
+	scripts/fetch-demo-clip $@
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.device: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@ .venv/.device
+
+# TrackEval and roboflow's trackers ask for opencv-python, which would overwrite our cv2.
+.venv-peers/.installed:
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet ai-edge-litert opencv-python-headless supervision pydeprecate rich requests \
+		pycocotools tabulate
+	.venv-peers/bin/pip install --quiet --no-deps trackers==2.6.1 trackeval==1.3.0
+	@touch $@
+
+include $(wildcard make/*.mk)

@@ -1,0 +1,158 @@
+"""Recorded footage: a video file, a folder of frames, or a MOTChallenge sequence that holds either."""
+
+import configparser
+import logging
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from agent.errors import BadInput
+from agent.values import Image, Size
+
+log = logging.getLogger(__name__)
+
+_IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm"}
+_VIDEO_SUFFIXES = {".mp4", ".m4v", ".avi", ".mkv", ".mov", ".webm", ".mpg", ".mpeg", ".ts", ".h264", ".wmv", ".mjpeg"}
+_ASSUMED_FPS = 25.0
+_HIGHEST_FPS = 1000
+_LONGEST_SIDE = 8192
+
+
+class Reader(Protocol):
+    def advance(self) -> bool:
+        """Move to the next frame, as cheaply as the format allows. False at the end."""
+
+    def image(self) -> Image: ...
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Footage:
+    name: str
+    files: tuple[Path, ...]  # one video, or every frame
+    is_video: bool
+    fps: float
+    size: Size
+    length: int  # for a video, what its header claims
+
+    def reader(self) -> Reader:
+        return _VideoReader(self) if self.is_video else _FolderReader(self)
+
+    def images(self) -> Iterator[Image]:
+        reader = self.reader()
+        try:
+            while reader.advance():
+                yield reader.image()
+        finally:
+            reader.close()
+
+
+def open_footage(path: Path) -> Footage:
+    if not path.exists():
+        raise BadInput(f"{path}: no such file or folder")
+    if not path.is_dir():
+        return _open_video(path, path.stem, None)
+    name, fps = _read_seqinfo(path)
+    if frames := _files_in(path / "img1" if (path / "img1").is_dir() else path, _IMAGE_SUFFIXES):
+        if fps is None:
+            log.warning("%s states no frame rate in a seqinfo.ini: assuming %g", path, _ASSUMED_FPS)
+        return Footage(name, frames, False, fps or _ASSUMED_FPS, _size_of(_read_image(frames[0]), path), len(frames))
+    videos = _files_in(path, _VIDEO_SUFFIXES)
+    if len(videos) != 1:
+        raise BadInput(f"{path}: expected frames, an img1 folder or one video, and found {len(videos)} videos")
+    return _open_video(videos[0], name, fps)
+
+
+def _files_in(folder: Path, suffixes: set[str]) -> tuple[Path, ...]:
+    """In counting order, so that 2.jpg comes before 10.jpg. Hidden files are what macOS leaves behind."""
+    files = [file for file in folder.iterdir() if file.suffix.lower() in suffixes and not file.name.startswith(".")]
+    return tuple(sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.name)))
+
+
+def _read_seqinfo(folder: Path) -> tuple[str, float | None]:
+    """The name and the frame rate. Size and length are taken from the pictures."""
+    path, ini = folder / "seqinfo.ini", configparser.ConfigParser(interpolation=None)
+    try:
+        ini.read(path, "utf-8-sig")
+        fps = float(rate.replace(",", ".")) if (rate := ini.get("Sequence", "frameRate", fallback="")) else None
+    except (configparser.Error, ValueError) as error:
+        raise BadInput(f"{path}: {error}") from error
+    if fps is not None and not 0 < fps <= _HIGHEST_FPS:
+        raise BadInput(f"{path}: frameRate must be above 0 and at most {_HIGHEST_FPS}, not {fps:g}")
+    return ini.get("Sequence", "name", fallback=folder.resolve().name), fps
+
+
+def _open_video(path: Path, name: str, fps: float | None) -> Footage:
+    path.open("rb").close()  # so that a refusal to read is reported as that
+    capture = _capture(path)
+    # FFmpeg will play a text file as a picture of its text.
+    is_text = int(capture.get(cv2.CAP_PROP_FOURCC)) == cv2.VideoWriter.fourcc(*"ansi")
+    stated_fps, length = capture.get(cv2.CAP_PROP_FPS), capture.get(cv2.CAP_PROP_FRAME_COUNT)
+    decoded, first = capture.read()
+    capture.release()
+    if not decoded or is_text:
+        raise BadInput(f"{path}: cannot be decoded as video")
+    if fps is None:
+        fps = stated_fps if math.isfinite(stated_fps) and 0 < stated_fps <= _HIGHEST_FPS else _ASSUMED_FPS
+    return Footage(name, (path,), True, fps, _size_of(np.asarray(first, np.uint8), path), max(int(length), 0))
+
+
+def _capture(path: Path) -> cv2.VideoCapture:
+    """One decoding thread: more would cost more CPU in all, and take it from the detector."""
+    return cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
+
+
+def _size_of(image: Image, path: Path) -> Size:
+    height, width = image.shape[:2]
+    if max(width, height) > _LONGEST_SIDE:
+        raise BadInput(f"{path}: frames are {width}×{height}, and the limit is {_LONGEST_SIDE} pixels a side")
+    return width, height
+
+
+def _read_image(path: Path) -> Image:
+    content = np.fromfile(path, np.uint8)
+    image = cv2.imdecode(content, cv2.IMREAD_COLOR) if content.size else None
+    if image is None:
+        raise BadInput(f"{path}: cannot be decoded as a picture")
+    return np.asarray(image, np.uint8)
+
+
+class _VideoReader:
+    def __init__(self, footage: Footage) -> None:
+        self._capture = _capture(footage.files[0])
+
+    def advance(self) -> bool:
+        return self._capture.grab()
+
+    def image(self) -> Image:
+        return np.asarray(self._capture.retrieve()[1], np.uint8)
+
+    def close(self) -> None:
+        self._capture.release()
+
+
+class _FolderReader:
+    def __init__(self, footage: Footage) -> None:
+        self._footage = footage
+        self._index = -1
+
+    def advance(self) -> bool:
+        self._index += 1
+        return self._index < len(self._footage.files)
+
+    def image(self) -> Image:
+        path, (width, height) = self._footage.files[self._index], self._footage.size
+        image = _read_image(path)
+        if image.shape[:2] != (height, width):
+            raise BadInput(f"{path}: is {image.shape[1]}×{image.shape[0]}, but the first frame is {width}×{height}")
+        return image
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,32 @@
+"""What the agent needs of anything that gives frames."""
+
+from typing import Protocol
+
+from agent.values import Frame, Size
+
+
+class Source(Protocol):
+    @property
+    def live(self) -> bool:
+        """Frames come at their own pace, and those that the agent is too slow for are dropped."""
+
+    @property
+    def fps(self) -> float: ...
+
+    @property
+    def size(self) -> Size:
+        """The size to expect, for warming up. Each frame states its own."""
+
+    @property
+    def state(self) -> str:
+        """What `status` reports as `camera`."""
+
+    @property
+    def finished(self) -> bool: ...
+
+    def start(self) -> None: ...
+
+    def read(self, timeout: float) -> Frame | None:
+        """The newest frame not yet read, or None if there was none in time."""
+
+    def close(self) -> None: ...

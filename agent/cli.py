@@ -1,0 +1,22 @@
+"""`sceneshift`, the device's command."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from agent.console import dispatch
+
+COMMANDS = {
+    "run": ("agent.commands.run", "track the people in a video, a folder of frames or a camera"),
+    "profile": ("agent.commands.profile", "measure what each combo costs on this machine"),
+    "inspect": ("agent.commands.inspect", "show what an artifact holds"),
+}
+
+
+def _add_common(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--config", type=Path, metavar="FILE", help="settings in TOML; flags override them")
+    parser.add_argument("--state-dir", metavar="DIR", help="where this agent keeps what it must remember")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    return dispatch("sceneshift", COMMANDS, arguments, _add_common)

@@ -1,0 +1,1 @@
+"""One module for each subcommand of `sceneshift`, with `configure` and `run`."""

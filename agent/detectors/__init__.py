@@ -1,0 +1,1 @@
+"""Frame in, scored boxes out."""

@@ -1,0 +1,34 @@
+"""A family is one detector; a combo is that detector at one input size."""
+
+from typing import Annotated, Protocol
+
+import msgspec
+
+from agent.values import Detections, Image, Size
+
+InputSize = Annotated[int, msgspec.Meta(ge=32, le=2048)]
+
+SCORE_FLOOR = 0.1
+"""No detector reports less. The tracker uses weak detections too, but only to continue a track."""
+
+
+class Detector(Protocol):
+    def __call__(self, image: Image) -> Detections:
+        """People in a frame of the size that this detector was built for."""
+
+
+class Family(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    kind: str  # how to run it: a key of `kinds.KINDS`
+    sizes: tuple[InputSize, ...]
+    weights: bytes = b""
+
+    def combo_name(self, size: int) -> str:
+        return f"{self.name}@{size}"
+
+
+def shaped_input(size: int, frame_size: Size, multiple: int = 32) -> Size:
+    """About 0.6 × size² pixels in the frame's shape."""
+    aspect = frame_size[0] / frame_size[1]
+    width, height = (multiple * max(1, round(size * (0.6 * a) ** 0.5 / multiple)) for a in (aspect, 1 / aspect))
+    return width, height

@@ -1,0 +1,24 @@
+"""From a detector's many candidates to one box for each person."""
+
+import cv2
+import numpy as np
+
+from agent.boxes import ious
+from agent.values import Detections, Floats
+
+MOST_PEOPLE = 200
+_SAME_PERSON_IOU = 0.6
+_VOTER_IOU = 0.6
+
+
+def strongest(boxes: Floats, scores: Floats, iou: float = _SAME_PERSON_IOU) -> Detections:
+    """Non-maximum suppression, best first."""
+    kept = np.array(cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), 0.0, iou), int)[:MOST_PEOPLE]
+    return Detections(boxes[kept], scores[kept])
+
+
+def strongest_by_vote(boxes: Floats, scores: Floats) -> Detections:
+    """As `strongest`, each survivor moved to the mean of the candidates that agree with it, which steadies it."""
+    kept = strongest(boxes, scores)
+    votes = (ious(kept.boxes, boxes) >= _VOTER_IOU) * scores**2
+    return Detections(votes @ boxes / votes.sum(1, keepdims=True), kept.scores)

@@ -1,0 +1,1 @@
+"""How the agent and its board are doing."""

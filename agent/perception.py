@@ -1,0 +1,51 @@
+"""Everything the pipeline learns from pixels. Replays put recordings in its place."""
+
+from collections import OrderedDict
+from collections.abc import Iterable
+from typing import Protocol
+
+from agent.artifact.content import Combo
+from agent.detectors.family import Detector, Family
+from agent.detectors.kinds import build_detector
+from agent.scene.features import thumbnail
+from agent.tracking.appearance import looks_of
+from agent.values import Detections, Frame, Image, Size
+
+# A loaded network holds up to 25 MB, and loading one again costs about as much as two frames.
+_DETECTORS_KEPT = 3
+
+
+class Perception(Protocol):
+    def prepare(self, combo: Combo, size: Size) -> None:
+        """Load a combo now, so that no frame waits for it and its first timing is fair."""
+
+    def detect(self, combo: Combo, frame: Frame) -> Detections: ...
+
+    def thumbnail(self, frame: Frame) -> Image: ...
+
+
+def detect_with_looks(detector: Detector, image: Image) -> Detections:
+    found = detector(image)
+    return Detections(found.boxes, found.scores, looks_of(image, found.boxes))
+
+
+class LivePerception:
+    def __init__(self, families: Iterable[Family], threads: int) -> None:
+        self._families = {family.name: family for family in families}
+        self._threads = threads
+        self._loaded: OrderedDict[tuple[str, Size], Detector] = OrderedDict()
+
+    def prepare(self, combo: Combo, size: Size) -> None:
+        key = (combo.name, size)
+        if key not in self._loaded:
+            if len(self._loaded) == _DETECTORS_KEPT:
+                self._loaded.popitem(last=False)
+            self._loaded[key] = build_detector(self._families[combo.family], combo.size, size, self._threads)
+        self._loaded.move_to_end(key)
+
+    def detect(self, combo: Combo, frame: Frame) -> Detections:
+        self.prepare(combo, frame.size)
+        return detect_with_looks(self._loaded[combo.name, frame.size], frame.image)
+
+    def thumbnail(self, frame: Frame) -> Image:
+        return thumbnail(frame.image)

@@ -1,0 +1,112 @@
+"""The core: frames and a clock in, results out. It has no thread, socket or file, so replays run it unchanged."""
+
+import numpy as np
+
+from agent.artifact.content import Combo
+from agent.clock import Clock
+from agent.perception import Perception
+from agent.scene.analyser import SceneAnalyser, SceneMatcher
+from agent.scene.stillness import Stillness
+from agent.selection.selector import Selector
+from agent.tracking.tracker import Tracker
+from agent.values import Frame, Image, Result, Size, Switch, Track
+
+
+class Pipeline:
+    """Call `step`, publish its result, then call `reflect`: all that can wait is done after the tracks have left."""
+
+    def __init__(
+        self,
+        selector: Selector,
+        matcher: SceneMatcher | None,
+        perception: Perception,
+        clock: Clock,
+        *,
+        tracker: Tracker | None = None,
+        may_idle: bool = True,
+    ) -> None:
+        self.selector = selector
+        self.tracker = tracker or Tracker()
+        self.rest_until = 0.0  # take no frame before this, on the clock
+        self._analyser = SceneAnalyser(matcher, clock) if matcher else None
+        self._perception = perception
+        self._clock = clock
+        self._stillness = Stillness() if may_idle else None
+        self._switches: list[Switch] = []
+        self._thumbnail: Image | None = None
+        self._started = False
+        self._began = self._detecting = 0.0
+        self.idle = False
+
+    def warm_up(self, size: Size) -> None:
+        """Time one combo on a blank picture, so that the first choice already fits this device."""
+        blank = Frame(1, 0.0, 0.0, size, np.zeros((size[1], size[0], 3), np.uint8))
+        combo = self.selector.combo
+        self._perception.prepare(combo, size)
+        timings = []
+        for _ in range(3):
+            began = self._clock.now()
+            self._perception.detect(combo, blank)
+            self._clock.charge_detection(combo.name)
+            timings.append(self._clock.now() - began)
+        self.selector.calibrate(min(timings))
+
+    def step(self, frame: Frame) -> Result:
+        self._thumbnail = None
+        if not self._started:
+            self._started = True
+            self._analyse(frame)
+            self._review(frame)
+        combo = self.selector.combo
+        self._perception.prepare(combo, frame.size)
+        self._began, self._detecting = self._clock.now(), 0.0
+        detected = not self._spares_detector(frame)
+        tracks = self._track(frame, combo) if detected else []
+        switches, self._switches = self._switches, []
+        return Result(frame, combo.name, self.selector.scenario, tracks, self.tracker.take_ended(), switches, detected)
+
+    def reflect(self, frame: Frame) -> None:
+        if self._detecting:
+            self._analyse(frame)
+            self.selector.observe_overhead(self._clock.now() - self._began - self._detecting)
+            self._review(frame)
+        self.rest_until = self._began + (self._clock.now() - self._began) / self.selector.duty
+
+    def _track(self, frame: Frame, combo: Combo) -> list[Track]:
+        began = self._clock.now()
+        detections = self._perception.detect(combo, frame)
+        self._clock.charge_detection(combo.name)
+        self._detecting = self._clock.now() - began
+        self.selector.observe_detection(self._detecting)
+        tracks = self.tracker.update(frame.captured, frame.size, detections, combo.threshold)
+        self._clock.charge("tracking")
+        return tracks
+
+    def _spares_detector(self, frame: Frame) -> bool:
+        if self._stillness is None:
+            return False
+        if not self.tracker.empty:
+            self._stillness.stir(frame.captured)
+        spared = self.tracker.empty and self._stillness.spares_detector(frame.captured, self._glance(frame))
+        self.idle = self._stillness.resting(frame.captured)
+        return spared
+
+    def _analyse(self, frame: Frame) -> None:
+        analyser = self._analyser
+        if (
+            analyser
+            and analyser.wants(frame.number)
+            and (resemblance := analyser.add(frame.number, self._glance(frame)))
+        ):
+            self.selector.see(resemblance)
+
+    def _review(self, frame: Frame) -> None:
+        if switch := self.selector.review(frame.captured):
+            self._switches.append(switch)
+            self._perception.prepare(self.selector.combo, frame.size)
+
+    def _glance(self, frame: Frame) -> Image:
+        if self._thumbnail is None:
+            self._thumbnail = self._perception.thumbnail(frame)
+            self._clock.charge("glance")
+        return self._thumbnail

@@ -1,0 +1,1 @@
+"""What the video looks like, and which known scenario that resembles."""

@@ -1,0 +1,1 @@
+"""Which combo to run: the governor knows what fits, the policy knows what is best."""

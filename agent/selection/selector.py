@@ -1,0 +1,145 @@
+"""Runs the best combo that fits the budget: steps down at once, and up only when it is safe."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from agent.artifact.content import Artifact, Combo
+from agent.scene.analyser import Resemblance
+from agent.selection.governor import Governor
+from agent.selection.policy import Policy, PolicyName
+from agent.values import Floats, Switch
+
+_ENTRY_SHARE = 0.88  # of the budget; a combo may then stay until it needs all of it
+_REVIEW_SECONDS = 0.5
+_FIRST_HOLD_SECONDS = 1.0
+_LONGEST_HOLD_SECONDS = 30.0
+
+
+@dataclass(frozen=True)
+class Demands:
+    fps: float  # the budget
+    source_fps: float
+    policy: PolicyName = "weighted"
+    pinned: str | None = None
+    drops_frames: bool = True  # False for a file taken frame by frame, where delay costs no accuracy
+
+
+class Selector:
+    def __init__(self, artifact: Artifact, demands: Demands) -> None:
+        self._combos = artifact.combos
+        self._demands = demands
+        self._governor = Governor(artifact.profile, [combo.name for combo in artifact.combos])
+        self._policy = Policy(artifact, demands.policy)
+        self._pinned = self._combos.index(artifact.combo_named(demands.pinned)) if demands.pinned else None
+        self._current = int(self._governor.costs.argmin()) if self._pinned is None else self._pinned
+        self._started = False
+        self._new_scene = False
+        self._next_review = self._held_until = 0.0
+        self._stepped_up_at = -np.inf
+        self._hold = _FIRST_HOLD_SECONDS
+        self.source_fps = demands.source_fps  # a camera's changes with the light
+        self.duty = 1.0  # the share of the time that the pipeline may work; heat and a CPU cap lower it
+
+    @property
+    def combo(self) -> Combo:
+        return self._combos[self._current]
+
+    @property
+    def scenario(self) -> int:
+        return self._policy.scenario
+
+    @property
+    def familiar(self) -> bool:
+        return self._policy.familiar
+
+    @property
+    def budget_fps(self) -> float:
+        return min(self._demands.fps, self.source_fps)
+
+    @property
+    def load(self) -> float:
+        return self._governor.load
+
+    @property
+    def over_budget(self) -> bool:
+        """Nothing fits, or the pinned combo does not."""
+        return bool(self._costs()[self._current] * self.budget_fps > 1)
+
+    def calibrate(self, seconds: float) -> None:
+        self._governor.calibrate(self._current, seconds)
+
+    def observe_detection(self, seconds: float) -> None:
+        self._governor.observe_detection(self._current, seconds)
+
+    def observe_overhead(self, seconds: float) -> None:
+        self._governor.observe_overhead(seconds)
+
+    def see(self, resemblance: Resemblance) -> None:
+        self._policy.see(resemblance)
+        self._new_scene = True
+
+    def review(self, time: float) -> Switch | None:
+        """Call after every frame; `time` is that frame's."""
+        if not self._started:
+            self._started = True
+            if self._pinned is not None:
+                return Switch(None, self.combo.name, "pinned", "pinned by the configuration")
+            first = self._move(self._best(self._costs(), incumbent=False), "start", "the best that fits", calm=True)
+            return Switch(None, first.combo, first.reason, first.detail)
+        if self._pinned is not None:
+            return None
+        if self.over_budget:
+            return self._step_down(time)
+        if time < self._held_until or (time < self._next_review and not self._new_scene):
+            return None
+        return self._improve(time)
+
+    def _step_down(self, time: float) -> Switch | None:
+        costs = self._costs()
+        best = self._best(costs, incumbent=False)
+        if best == self._current:
+            return None
+        # A step up that had to be taken back makes the next one wait twice as long.
+        regretted = time - self._stepped_up_at < 3 * self._hold
+        self._hold = min(2 * self._hold, _LONGEST_HOLD_SECONDS) if regretted else _FIRST_HOLD_SECONDS
+        self._held_until, self._stepped_up_at = time + self._hold, -np.inf
+        detail = (
+            f"{self.combo.name} needs {1e3 * costs[self._current]:.0f} ms of the {1e3 / self.budget_fps:.0f} allowed"
+        )
+        return self._move(best, "limit" if self.duty < 1 else "overload", detail, calm=False)
+
+    def _improve(self, time: float) -> Switch | None:
+        costs = self._costs()
+        new_scene, self._new_scene, self._next_review = self._new_scene, False, time + _REVIEW_SECONDS
+        best = self._best(costs, incumbent=True)
+        if best == self._current:
+            return None
+        if costs[best] > costs[self._current]:
+            self._stepped_up_at = time
+        self._held_until = time + _FIRST_HOLD_SECONDS
+        if new_scene:
+            return self._move(best, "scene", f"better for scenario {self.scenario}", calm=True)
+        return self._move(best, "speed", f"better at the present speed, {1e3 * costs[best]:.0f} ms a frame", calm=True)
+
+    def _move(self, combo: int, reason: str, detail: str, *, calm: bool) -> Switch:
+        previous, self._current = self.combo.name, combo
+        self._governor.switched(calm=calm)
+        return Switch(previous, self.combo.name, reason, detail)
+
+    def _costs(self) -> Floats:
+        return self._governor.costs / self.duty
+
+    def _best(self, costs: Floats, *, incumbent: bool) -> int:
+        """Among equals the cheapest, but an incumbent is left only for a clear gain or a large saving."""
+        fits = costs * self.budget_fps <= _ENTRY_SHARE
+        fits[self._current] |= incumbent
+        if not fits.any():
+            return int(costs.argmin())
+        # An answer that arrives before the next frame is as good as an instant one.
+        late = (costs * self.source_fps > 1) & self._demands.drops_frames
+        errors = np.where(fits, self._policy.expected_errors(costs * late), np.inf)
+        tolerance = self._policy.tolerance
+        best = int(np.where(errors <= errors.min() + tolerance, costs, np.inf).argmin())
+        stays = errors[self._current] < errors.min() + 2 * tolerance and costs[best] > 0.6 * costs[self._current]
+        return self._current if incumbent and stays else best

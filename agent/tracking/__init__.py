@@ -1,0 +1,1 @@
+"""Detections in, people with lasting ids out."""

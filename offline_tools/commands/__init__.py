@@ -1,0 +1,1 @@
+"""One module for each subcommand of `sceneshift-design`, with `configure` and `run`."""

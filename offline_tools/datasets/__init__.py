@@ -1,0 +1,1 @@
+"""Footage with labels."""

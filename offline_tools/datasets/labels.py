@@ -1,0 +1,31 @@
+"""Who is where, by frame."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from agent.values import Flags, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Labels:
+    """One row for each box, sorted by frame and id."""
+
+    frames: Ints  # from 1
+    ids: Ints
+    boxes: Floats  # (n, 4), in the agent's convention
+    scored: Flags  # False for a distractor: finding it is no mistake, and missing it is none either
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(np.column_stack([self.frames, self.ids, self.boxes, self.scored]).tobytes()).hexdigest()
+
+    def rows_of(self, frame: int) -> slice:
+        return slice(*self.frames.searchsorted((frame, frame + 1)))
+
+    def part(self, start: int, stop: int) -> "Labels":
+        """Frames start + 1 to stop, counted from 1 again."""
+        rows = slice(*self.frames.searchsorted((start + 1, stop + 1)))
+        return Labels(self.frames[rows] - start, self.ids[rows], self.boxes[rows], self.scored[rows])

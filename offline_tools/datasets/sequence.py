@@ -1,0 +1,58 @@
+"""A folder of footage with its ground truth."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent.boxes import centres
+from agent.capture.footage import Footage, open_footage
+from agent.errors import BadInput
+from agent.values import Image
+from offline_tools.datasets.labels import Labels
+from offline_tools.datasets.mot import read_mot
+
+_MOST_OUTSIDE = 0.2  # people leave the picture, so some boxes are rightly centred outside it
+
+
+@dataclass(frozen=True)
+class Sequence:
+    path: Path
+    footage: Footage
+    labels: Labels
+    digest: str  # of the pictures' files
+    model_labelled: bool = False
+
+    def images(self) -> Iterator[Image]:
+        return self.footage.images()
+
+    def check_length(self, length: int) -> None:
+        if (last := self.labels.frames.max(initial=0)) > length:
+            raise BadInput(f"{self.path}: the labels reach frame {last}, but the footage has {length} frames")
+
+
+def open_sequence(path: Path) -> Sequence:
+    footage, truth = open_footage(path), path / "gt/gt.txt"
+    if not truth.is_file():
+        raise BadInput(f"{path}: a sequence is a folder with labels in gt/gt.txt, and this has none")
+    labels = read_mot(truth)
+    middles = centres(labels.boxes)
+    outside = ((middles < 0) | (middles > footage.size)).any(1)
+    if outside.sum() > _MOST_OUTSIDE * len(middles):
+        size = "×".join(map(str, footage.size))
+        raise BadInput(
+            f"{truth}: {outside.mean():.0%} of the labels lie outside the {size} frames; was the footage resized?"
+        )
+    sequence = Sequence(path, footage, labels, _digest(footage))
+    if footage.length:
+        sequence.check_length(footage.length)
+    return sequence
+
+
+def _digest(footage: Footage) -> str:
+    digest = hashlib.sha256()
+    for path in footage.files:
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                digest.update(block)
+    return digest.hexdigest()

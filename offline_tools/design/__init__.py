@@ -1,0 +1,1 @@
+"""From recordings to an artifact: scenarios, thresholds and the table."""

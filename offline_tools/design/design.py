@@ -1,0 +1,59 @@
+"""Recordings and a platform's profile in, an artifact out. The same input gives the same bytes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+
+from threadpoolctl import threadpool_limits
+
+from agent.artifact.content import Artifact, Combo, Footage, Provenance
+from agent.detectors.family import Family
+from agent.errors import BadInput
+from agent.profile import Profile
+from offline_tools.design.scenarios import cluster
+from offline_tools.design.table import fill_table
+from offline_tools.design.thresholds import Rule, choose_threshold
+from offline_tools.sweep.recording import Recording
+
+
+@dataclass(frozen=True)
+class Options:
+    fps: float = 10.0
+    scenarios: int = 15
+    rank: int = 10
+    window: int = 30
+    thresholds: Rule = "accuracy"
+
+
+def design(recordings: Sequence[Recording], families: Sequence[Family], profile: Profile, options: Options) -> Artifact:
+    if not any(recording.labels.scored.any() for recording in recordings):
+        raise BadInput("the labels hold no pedestrians, so there is nothing to design for")
+    recordings = sorted(recordings, key=lambda recording: (recording.digest, recording.labels.digest))
+    combos = tuple(
+        Combo(
+            name=name, family=family.name, size=size, threshold=choose_threshold(recordings, name, options.thresholds)
+        )
+        for family in families
+        for size in family.sizes
+        for name in [family.combo_name(size)]
+    )
+    # Threads sum in varying order, which would change the last bits.
+    with threadpool_limits(1):
+        clustering = cluster(recordings, options.scenarios, options.rank, options.window)
+    notes = []
+    if (found := len(clustering.model.scenarios)) < options.scenarios:
+        notes.append(
+            f"the footage has too few distinct windows for {options.scenarios} scenarios, so there are {found}"
+        )
+    footage = tuple(
+        Footage(name=r.name, digest=r.digest, frames=r.length, model_labelled=r.model_labelled) for r in recordings
+    )
+    return Artifact(
+        fps=float(options.fps),
+        profile=profile,
+        scene=clustering.model,
+        families=tuple(families),
+        combos=combos,
+        table=fill_table(recordings, clustering.assignments, combos, profile),
+        provenance=Provenance(release=version("sceneshift"), footage=footage, notes=tuple(notes)),
+    )

@@ -1,0 +1,77 @@
+"""PCA for each feature family, and the clustering of windows into scenarios."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.cluster import KMeans
+
+from agent.artifact.arrays import Array, QuantisedRows
+from agent.artifact.content import Pca, Scenario, SceneModel
+from agent.scene.features import FAMILY_LENGTHS, RECIPE, REDUCED_LENGTHS
+from agent.scene.projection import Projection
+from agent.scene.subspace import fit_subspace
+from agent.values import Floats, Floats32, Ints
+from offline_tools.sweep.recording import Recording
+
+_MOST_PCA_FRAMES = 6000
+_MOST_SUBSPACE_FRAMES = 400
+
+
+@dataclass(frozen=True)
+class Clustering:
+    model: SceneModel
+    assignments: list[Ints]  # for each recording, every frame's scenario
+
+
+def cluster(recordings: Sequence[Recording], count: int, rank: int, window: int) -> Clustering:
+    """At most `count` scenarios: no more than there are windows that differ."""
+    step = -(-sum(recording.length for recording in recordings) // _MOST_PCA_FRAMES)
+    reductions = _fit_reductions(np.vstack([recording.features[::step] for recording in recordings]))
+    # Through the quantised bases, so that scenarios lie where the device will look for them.
+    project = Projection(reductions)
+    windows = [
+        project(features)
+        for recording in recordings
+        for features in np.array_split(recording.features, max(recording.length // window, 1))
+    ]
+    labels = _k_means(np.array([frames.mean(0) for frames in windows]), count)
+    scenarios = tuple(
+        _scenario(np.vstack([windows[index] for index in np.flatnonzero(labels == label)]), rank)
+        for label in range(labels.max() + 1)
+    )
+    by_frame = np.repeat(labels, [len(frames) for frames in windows])
+    assignments = np.split(by_frame, np.cumsum([recording.length for recording in recordings])[:-1])
+    return Clustering(
+        SceneModel(recipe=RECIPE, window=window, rank=rank, reductions=reductions, scenarios=scenarios), assignments
+    )
+
+
+def _fit_reductions(features: Floats32) -> tuple[Pca, ...]:
+    families = np.split(features, np.cumsum(list(FAMILY_LENGTHS.values()))[:-1], axis=1)
+    return tuple(_fit_pca(name, samples.astype(float)) for name, samples in zip(FAMILY_LENGTHS, families, strict=True))
+
+
+def _fit_pca(family: str, samples: Floats) -> Pca:
+    """Scaled so that a family's share of all variance is its share of the 1288 dimensions."""
+    mean = samples.mean(0)
+    centred = samples - mean
+    variances, directions = np.linalg.eigh(centred.T @ centred / len(samples))
+    kept = min(REDUCED_LENGTHS[family], int((variances > 1e-10).sum()))
+    scale = (REDUCED_LENGTHS[family] / sum(REDUCED_LENGTHS.values()) / max(variances.sum(), 1e-6)) ** 0.5
+    return Pca(family=family, mean=Array.of(mean), basis=QuantisedRows.of(scale * directions.T[::-1][:kept]))
+
+
+def _k_means(means: Floats, count: int) -> Ints:
+    """Numbered in order of first appearance."""
+    count = min(count, len({row.round(4).tobytes() for row in means}))
+    labels = KMeans(count, n_init=10, random_state=0).fit_predict(means) if count > 1 else np.zeros(len(means), int)
+    order = list(dict.fromkeys(labels.tolist()))
+    return np.array([order.index(label) for label in labels])
+
+
+def _scenario(frames: Floats, rank: int) -> Scenario:
+    mean = frames.mean(0)
+    basis = fit_subspace(frames[:: -(-len(frames) // _MOST_SUBSPACE_FRAMES)], rank).basis
+    radius = float(np.square(frames - mean).sum(1).mean())
+    return Scenario(mean=Array.of(mean), basis=QuantisedRows.of(basis.T), frames=len(frames), radius=round(radius, 6))

@@ -1,0 +1,52 @@
+"""Replays every combo at several speeds, and sums the errors by scenario."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from tqdm import tqdm
+
+from agent.artifact.arrays import Array
+from agent.artifact.content import Combo, Table
+from agent.profile import Profile
+from agent.tracking import appearance, kalman, tracker
+from agent.values import Ints
+from offline_tools.evaluation import hota, replay, streaming
+from offline_tools.sweep import cache
+from offline_tools.sweep.recording import Recording
+
+# Whatever the platform, a device may find itself at any of these, under load or on other hardware.
+_LATENCIES = (0.0, 0.05, 0.1, 0.2, 0.5)
+
+
+def fill_table(
+    recordings: Sequence[Recording], assignments: Sequence[Ints], combos: Sequence[Combo], profile: Profile
+) -> Table:
+    latencies = np.array([sorted([*_LATENCIES, profile.frame_seconds(combo.name)]) for combo in combos])
+    scenario_of = np.concatenate(assignments)
+    members = [scenario_of == scenario for scenario in range(scenario_of.max() + 1)]
+    errors, misses = np.zeros((2, len(members), *latencies.shape))
+    for row, speed in tqdm(list(np.ndindex(latencies.shape)), desc="replaying", unit="run", delay=1, disable=None, leave=False):
+        tallies = [combo_tally(recording, combos[row], latencies.item(row, speed)) for recording in recordings]
+        credit, cases, missed = (
+            np.concatenate([getattr(t, f) for t in tallies]) for f in ("credit", "cases", "misses")
+        )
+        for scenario, frames in enumerate(members):
+            # With nobody there and nobody reported there is no error, though HOTA is undefined.
+            if cases[frames].any():
+                errors[scenario, row, speed] = 100 - hota.hota_of(credit[frames].sum(0), cases[frames].sum(0))
+            misses[scenario, row, speed] = missed[frames].mean()
+    return Table(latencies=Array.of(latencies), errors=Array.of(errors), misses=Array.of(misses))
+
+
+def combo_tally(recording: Recording, combo: Combo, latency: float) -> hota.Tally:
+    # All latencies within one frame's time give the same replay.
+    latency = latency if latency * recording.fps > 1 else 0.0
+    code = cache.code_digest(appearance, kalman, tracker, hota, replay, streaming)
+    detections = recording.detections[combo.name]
+    key = cache.key_of("tally", detections.key, recording.labels.digest, recording.fps, combo, latency, code)
+
+    def measure() -> cache.Arrays:
+        tally = hota.tally(streaming.compare(recording, replay.replay_combo(recording, combo, latency)))
+        return {name: values.astype(np.float32) for name, values in vars(tally).items()}
+
+    return hota.Tally(**cache.remembered(key, measure))

@@ -1,0 +1,28 @@
+"""What `--detectors` names."""
+
+from pathlib import Path
+
+from agent.detectors.family import Family
+from agent.detectors.kinds import STRIDE_SIZES, bundled_families
+from agent.errors import BadInput
+
+DETECTORS_HELP = "families by name, or Stride .tflite files, with commas between (default: the networks and hog)"
+
+
+def choose_families(names: str | None) -> list[Family]:
+    bundled = bundled_families()
+    if names is None:
+        return list(bundled.values())
+    chosen: dict[str, Family] = {}
+    for name in filter(None, map(str.strip, names.split(","))):
+        if name.endswith(".tflite"):
+            family = Family(name=Path(name).stem, kind="stride", sizes=STRIDE_SIZES, weights=Path(name).read_bytes())
+        elif name in bundled:
+            family = bundled[name]
+        else:
+            raise BadInput(f"no detector {name!r}; there are {', '.join(bundled)}, or name a .tflite file")
+        if chosen.setdefault(family.name, family) != family:
+            raise BadInput(f"two detectors are called {family.name}; rename one file")
+    if not chosen:
+        raise BadInput("--detectors names no detector")
+    return [chosen[name] for name in sorted(chosen)]

@@ -1,0 +1,1 @@
+"""Replays on a virtual clock, and their scores."""

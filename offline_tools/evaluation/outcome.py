@@ -1,0 +1,85 @@
+"""An evaluation's findings, as JSON and as a table."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from agent.profile import Profile
+from offline_tools.evaluation.policies import Score, Trial, summarise
+from offline_tools.evaluation.slowdown import Slowdown
+
+_COLUMNS = {  # heading and format
+    "hota": ("HOTA", ".1f"),
+    "mota": ("MOTA", ".1f"),
+    "idf1": ("IDF1", ".1f"),
+    "mt": ("MT", "d"),
+    "ml": ("ML", "d"),
+    "ids": ("IDS", "d"),
+    "fp": ("FP", "d"),
+    "misses": ("misses", ".2f"),
+    "fps": ("fps", ".1f"),
+    "cpu_share": ("CPU", ".0%"),
+    "switches": ("switch", "d"),
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    profile: Profile
+    slowdown: Slowdown
+    split: str | None  # None for an artifact that was given
+    trials: list[Trial]
+    scores: list[dict[str, Score]]  # for each trial, by policy or combo
+
+    @property
+    def seen_in_design(self) -> list[str]:
+        """Recordings on which the figures flatter the artifact."""
+        return [
+            trial.recording.name
+            for trial in self.trials
+            if self.split is None and trial.recording.digest in {f.digest for f in trial.artifact.provenance.footage}
+        ]
+
+    @property
+    def summaries(self) -> dict[str, dict[str, float]]:
+        shared = [name for name in self.scores[0] if all(name in scores for scores in self.scores)]
+        return {name: summarise([scores[name] for scores in self.scores]) for name in shared}
+
+    def as_json(self) -> dict[str, Any]:
+        return self.summaries["default"] | {
+            "platform": self.profile.name,
+            "estimated": self.profile.estimated,
+            "slowdown": self.slowdown.factors,
+            "split": self.split,
+            "seen_in_design": self.seen_in_design,
+            "policies": self.summaries,
+            "sequences": [
+                {
+                    "name": trial.recording.name,
+                    "model_labelled": trial.recording.model_labelled,
+                    "best_fixed": trial.best_fixed(),
+                    "policies": {name: asdict(score) for name, score in scores.items()},
+                }
+                for trial, scores in zip(self.trials, self.scores, strict=True)
+            ],
+        }
+
+    def as_text(self) -> str:
+        platform = f"{self.profile.name}{' (estimated)' if self.profile.estimated else ''}"
+        split = f", split: {self.split}" if self.split else ""
+        lines = [f"Simulated on {platform} at slowdown {self.slowdown}{split}", ""]
+        lines.append(f"{'':16}" + "".join(f"{heading:>8}" for heading, _ in _COLUMNS.values()))
+        for name, summary in self.summaries.items():
+            cells = "".join(f"{summary[key]:8{style}}" for key, (_, style) in _COLUMNS.items())
+            lines.append(f"{name:16}{cells}{'' if summary['holds_budget'] else '  below budget'}")
+        lines += ["", f"{'HOTA':24} default  best fixed"]
+        for trial, scores in zip(self.trials, self.scores, strict=True):
+            both = f"{scores['default'].hota:8.1f}{scores['best fixed'].hota:12.1f}"
+            lines.append(f"{trial.recording.name:24}{both}  {trial.best_fixed()}")
+        if seen := self.seen_in_design:
+            lines += [
+                "",
+                f"The artifact was designed on {', '.join(seen)}, so it scores higher there than it will in use.",
+            ]
+        if labelled := [trial.recording.name for trial in self.trials if trial.recording.model_labelled]:
+            lines += ["", f"Model-labelled, so the scores are agreement with that model: {', '.join(labelled)}."]
+        return "\n".join(lines)

@@ -1,0 +1,89 @@
+"""The shipping pipeline over a recording, on a virtual clock. Decoding is free."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from agent.artifact.content import Combo
+from agent.clock import VirtualClock
+from agent.pipeline import Pipeline
+from agent.tracking.tracker import Tracker
+from agent.values import Detections, Frame, Image, Result, Size, Track
+from offline_tools.sweep.recording import Recording
+
+_NO_PIXELS = np.empty((0, 0, 3), np.uint8)
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """One tracks message, as its consumer got it."""
+
+    frame: int
+    received: float  # seconds from the first frame's capture
+    tracks: list[Track]
+
+
+@dataclass(frozen=True)
+class Replay:
+    results: list[Result]
+    deliveries: list[Delivery]
+    busy: float  # seconds of work
+
+
+class RecordedPerception:
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+
+    def prepare(self, combo: Combo, size: Size) -> None:
+        pass
+
+    def detect(self, combo: Combo, frame: Frame) -> Detections:
+        return self._recording.detections[combo.name].of(frame.number)
+
+    def thumbnail(self, frame: Frame) -> Image:
+        return np.asarray(self._recording.thumbnails[frame.number - 1])
+
+
+def replay(recording: Recording, pipeline: Pipeline, clock: VirtualClock) -> Replay:
+    """`pipeline` runs on `clock` and sees `RecordedPerception(recording)`."""
+    pipeline.warm_up(recording.size)
+    clock.restart()
+    results, deliveries = [], []
+    next_frame = _camera(recording, clock.wait_until)
+    while frame := next_frame(max(clock.now(), pipeline.rest_until)):
+        result = pipeline.step(frame)
+        if result.detected:
+            results.append(result)
+            deliveries.append(Delivery(frame.number, clock.now(), result.tracks))
+        pipeline.reflect(frame)
+    return Replay(results, deliveries, clock.busy)
+
+
+def replay_combo(recording: Recording, combo: Combo, latency: float, tracker: Tracker | None = None) -> list[Delivery]:
+    """One combo and the shipping tracker alone, always on the newest frame, taking `latency` seconds for each."""
+    tracker, detections = tracker or Tracker(), recording.detections[combo.name]
+    deliveries, now = [], 0.0
+    next_frame = _camera(recording, lambda _: None)
+    while frame := next_frame(now):
+        now = max(now, frame.captured) + latency
+        tracks = tracker.update(frame.captured, frame.size, detections.of(frame.number), combo.threshold)
+        deliveries.append(Delivery(frame.number, now, tracks))
+    return deliveries
+
+
+def _camera(recording: Recording, wait_until: Callable[[float], None]) -> Callable[[float], Frame | None]:
+    """Gives the newest frame at a moment, or the next one if that has been given already."""
+    last = 0
+
+    def next_frame(moment: float) -> Frame | None:
+        nonlocal last
+        last = max(last + 1, math.floor(moment * recording.fps + 1e-9) + 1)
+        if last > recording.length:
+            return None
+        captured = (last - 1) / recording.fps
+        wait_until(max(moment, captured))
+        return Frame(last, captured, captured, recording.size, _NO_PIXELS)
+
+    return next_frame

@@ -1,0 +1,1 @@
+"""Runs every combo on every frame, once."""

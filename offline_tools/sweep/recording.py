@@ -1,0 +1,69 @@
+"""All that a replay needs of a sequence, with no pixels to decode."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from agent.scene.features import describe
+from agent.tracking.appearance import LOOK_LENGTH
+from agent.values import Detections, Floats32, Image, Ints, Size
+from offline_tools.datasets.labels import Labels
+from offline_tools.sweep.cache import Arrays
+
+
+@dataclass(frozen=True)
+class RecordedDetections:
+    key: str  # names the footage and the detector by content
+    starts: Ints  # (frames + 1,) where each frame's rows begin
+    rows: Floats32  # (n, 5) box and score
+    looks: Image  # (n, LOOK_LENGTH)
+
+    def of(self, frame: int) -> Detections:
+        rows = slice(self.starts[frame - 1], self.starts[frame])
+        found = self.rows[rows].astype(float)
+        return Detections(found[:, :4], found[:, 4], self.looks[rows].astype(float))
+
+    def part(self, start: int, stop: int) -> "RecordedDetections":
+        return replace(self, key=f"{self.key}[{start}:{stop}]", starts=self.starts[start : stop + 1])
+
+
+def to_arrays(frames: Iterable[Detections]) -> Arrays:
+    """The fields of RecordedDetections, all but the key."""
+    found = list(frames)
+    looks = [np.zeros((len(f.scores), LOOK_LENGTH)) if f.looks is None else f.looks for f in found]
+    return {
+        "starts": np.cumsum([0, *(len(f.scores) for f in found)]),
+        "rows": np.vstack([np.column_stack([f.boxes, f.scores]) for f in found]).astype(np.float32),
+        "looks": np.vstack(looks).astype(np.uint8),
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    name: str
+    digest: str
+    fps: float
+    size: Size
+    labels: Labels
+    thumbnails: Image  # (frames, height, width)
+    detections: Mapping[str, RecordedDetections]  # by combo
+    model_labelled: bool = False
+
+    @property
+    def length(self) -> int:
+        return len(self.thumbnails)
+
+    @cached_property
+    def features(self) -> Floats32:
+        return np.array([describe(thumbnail) for thumbnail in self.thumbnails])
+
+    def part(self, start: int, stop: int) -> "Recording":
+        """Frames start + 1 to stop, as a recording of their own."""
+        return replace(
+            self,
+            labels=self.labels.part(start, stop),
+            thumbnails=self.thumbnails[start:stop],
+            detections={combo: found.part(start, stop) for combo, found in self.detections.items()},
+        )

@@ -1,0 +1,70 @@
+"""Running the product as a user does, and finding the real programs that it is tested against."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+SHARED = ROOT.parent / "shared"
+AGENT = Path(sys.executable).with_name("sceneshift")
+DESIGN = Path(sys.executable).with_name("sceneshift-design")
+
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the reference data in ../shared")
+
+
+def _run(program, arguments, **options):
+    return subprocess.run([program, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
+
+
+def sceneshift(*arguments, **options):
+    return _run(AGENT, arguments, **options)
+
+
+def design(*arguments, **options):
+    return _run(DESIGN, arguments, **options)
+
+
+def succeeded(finished):
+    assert finished.returncode == 0, finished.stderr
+    return finished
+
+
+def refusal(finished):
+    """Bad input: exit 2 and exactly one line, which is returned."""
+    assert finished.returncode == 2, finished.stderr
+    assert finished.stderr.count("\n") == 1, finished.stderr
+    return finished.stderr
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def require_program(name):
+    """Under .ci/run a missing program fails the test, so that nothing is skipped unnoticed."""
+    path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
+    if path is None:
+        (pytest.fail if os.environ.get("SCENESHIFT_NO_SKIPS") else pytest.skip)(f"{name} is not installed")
+    return path
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def eventually(condition, seconds=60):
+    """Waits for a truthy value and returns it. The limit only ends a test that would otherwise hang."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return value

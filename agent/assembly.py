@@ -17,7 +17,7 @@ def build_pipeline(artifact: Artifact, config: Config, source: Source, tracker: 
     pipeline = Pipeline(
         Selector(artifact, demands),
         SceneMatcher(artifact.scene),
-        LivePerception(artifact.families, config.threads),
+        LivePerception(artifact.families, config),
         # Stored latencies make a file's result the same on every run and every machine.
         LiveClock() if source.live else VirtualClock(artifact.profile),
         tracker=tracker,

@@ -10,6 +10,7 @@ COMMANDS = {
     "run": ("agent.commands.run", "track the people in a video, a folder of frames or a camera"),
     "profile": ("agent.commands.profile", "measure what each combo costs on this machine"),
     "inspect": ("agent.commands.inspect", "show what an artifact holds"),
+    "watch": ("agent.commands.watch", "follow a device or a fleet in the terminal"),
 }
 
 

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 
@@ -24,7 +24,6 @@ class MqttSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
 class Config(OutputSettings, frozen=True, kw_only=True, forbid_unknown_fields=True):
     source: str | None = None
     artifact: str | None = None
-    threads: Annotated[int, msgspec.Meta(ge=1, le=64)] = 1
     realtime: bool = False
     device: str | None = None
     state_dir: str | None = None

@@ -29,7 +29,7 @@ def dispatch(
     arguments: Sequence[str] | None,
     add_common: Callable[[argparse.ArgumentParser], None] = lambda _: None,
 ) -> int:
-    _quieten_libraries()
+    quieten_libraries()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     try:
         args = _parse(program, commands, sys.argv[1:] if arguments is None else arguments, add_common)
@@ -63,7 +63,7 @@ def _parse(
     return parser.parse_args(arguments)
 
 
-def _quieten_libraries() -> None:
+def quieten_libraries() -> None:
     """These are read when the libraries load. Idle BLAS threads spin, and would fight the detector for cores."""
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(name, "1")

@@ -7,6 +7,7 @@ from typing import Protocol
 from agent.artifact.content import Combo
 from agent.detectors.family import Detector, Family
 from agent.detectors.kinds import build_detector
+from agent.detectors.settings import DetectorSettings
 from agent.scene.features import thumbnail
 from agent.tracking.appearance import looks_of
 from agent.values import Detections, Frame, Image, Size
@@ -30,9 +31,9 @@ def detect_with_looks(detector: Detector, image: Image) -> Detections:
 
 
 class LivePerception:
-    def __init__(self, families: Iterable[Family], threads: int) -> None:
+    def __init__(self, families: Iterable[Family], settings: DetectorSettings) -> None:
         self._families = {family.name: family for family in families}
-        self._threads = threads
+        self._threads = settings.threads
         self._loaded: OrderedDict[tuple[str, Size], Detector] = OrderedDict()
 
     def prepare(self, combo: Combo, size: Size) -> None:

@@ -18,6 +18,7 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     name: str
     machine: str = ""  # the processor's architecture, such as aarch64
+    backend: str = "litert"  # what ran the networks
     threads: Annotated[int, msgspec.Meta(ge=1)] = 1
     cost: Amount | None = None
     watts: Amount | None = None

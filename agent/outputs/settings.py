@@ -1,7 +1,7 @@
 """The config keys that say where tracks go."""
 
-from agent.selection.settings import SelectionSettings
+from agent.detectors.settings import DetectorSettings
 
 
-class OutputSettings(SelectionSettings, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class OutputSettings(DetectorSettings, frozen=True, kw_only=True, forbid_unknown_fields=True):
     outputs: tuple[str, ...] = ()

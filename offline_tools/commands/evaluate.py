@@ -47,6 +47,9 @@ def run(args: argparse.Namespace) -> None:
 
     pairs = _SPLITS[args.split](recordings, redesign) if args.split else ((r, artifact) for r in recordings)
     trials = [Trial(recording, used, profile=profile, slowdown=slowdown, fps=args.fps) for recording, used in pairs]
-    scores = [score_everything(trial) for trial in tqdm(trials, desc="scoring", unit="sequence", delay=1, disable=None, leave=False)]
+    scores = [
+        score_everything(trial)
+        for trial in tqdm(trials, desc="scoring", unit="sequence", delay=1, disable=None, leave=False)
+    ]
     outcome = Outcome(profile, slowdown, args.split, trials, scores)
     print(json.dumps(outcome.as_json()) if args.json else outcome.as_text())

@@ -25,7 +25,9 @@ def fill_table(
     scenario_of = np.concatenate(assignments)
     members = [scenario_of == scenario for scenario in range(scenario_of.max() + 1)]
     errors, misses = np.zeros((2, len(members), *latencies.shape))
-    for row, speed in tqdm(list(np.ndindex(latencies.shape)), desc="replaying", unit="run", delay=1, disable=None, leave=False):
+    for row, speed in tqdm(
+        list(np.ndindex(latencies.shape)), desc="replaying", unit="run", delay=1, disable=None, leave=False
+    ):
         tallies = [combo_tally(recording, combos[row], latencies.item(row, speed)) for recording in recordings]
         credit, cases, missed = (
             np.concatenate([getattr(t, f) for t in tallies]) for f in ("credit", "cases", "misses")

@@ -58,7 +58,10 @@ def _run_all(jobs: list[_Job]) -> None:
     """Threads are enough, since decoding and detection release the interpreter's lock."""
     abandoned = threading.Event()
     total = sum(job.sequence.footage.length * len(job.sizes) for job in jobs)
-    with tqdm(total=total, desc="detecting", unit="frame", delay=1, disable=None) as bar, ThreadPoolExecutor(os.cpu_count()) as pool:
+    with (
+        tqdm(total=total, desc="detecting", unit="frame", delay=1, disable=None) as bar,
+        ThreadPoolExecutor(os.cpu_count()) as pool,
+    ):
         try:
             list(pool.map(lambda job: _run(job, bar.update, abandoned), jobs))
         finally:

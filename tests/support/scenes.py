@@ -17,7 +17,12 @@ class Walker:
     shirt: tuple = (40, 40, 150)
 
     def box(self, time):
-        return (self.x + self.speed * time - 0.18 * self.height, self.feet - self.height, 0.36 * self.height, self.height)
+        return (
+            self.x + self.speed * time - 0.18 * self.height,
+            self.feet - self.height,
+            0.36 * self.height,
+            self.height,
+        )
 
 
 TWO_WALKERS = (Walker(90, 330, 170, 35), Walker(400, 250, 130, -25, (140, 80, 30)))
@@ -36,7 +41,9 @@ def draw(image, walker, time):
 
     def limb(points, width, colour):
         path = np.array([(centre + x * height, top + y * height) for x, y in points])
-        cv2.polylines(image, [(16 * path).astype(np.int32)], False, colour, max(1, round(width * height)), cv2.LINE_AA, 4)
+        cv2.polylines(
+            image, [(16 * path).astype(np.int32)], False, colour, max(1, round(width * height)), cv2.LINE_AA, 4
+        )
 
     for side in (-1, 1):
         foot = side * (0.08 + swing)

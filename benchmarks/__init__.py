@@ -1,0 +1,1 @@
+"""`make bench`: every speed, memory and accuracy target, measured on this machine."""

@@ -45,9 +45,15 @@ class Footage:
     def reader(self) -> Reader:
         return _VideoReader(self) if self.is_video else _FolderReader(self)
 
-    def images(self) -> Iterator[Image]:
+    def images(self, start: int = 0, *, seek: bool = False) -> Iterator[Image]:
+        """From frame start + 1. Seeking is quick, but may land a few frames off in a video whose rate varies."""
         reader = self.reader()
         try:
+            if seek and start and isinstance(reader, _VideoReader):
+                reader.seek(start)
+            else:
+                for _ in range(start):
+                    reader.advance()
             while reader.advance():
                 yield reader.image()
         finally:
@@ -72,7 +78,7 @@ def open_footage(path: Path) -> Footage:
 
 def _files_in(folder: Path, suffixes: set[str]) -> tuple[Path, ...]:
     """In counting order, so that 2.jpg comes before 10.jpg. Hidden files are what macOS leaves behind."""
-    files = [file for file in folder.iterdir() if file.suffix.lower() in suffixes and not file.name.startswith(".")]
+    files = [f.absolute() for f in folder.iterdir() if f.suffix.lower() in suffixes and not f.name.startswith(".")]
     return tuple(sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.name)))
 
 
@@ -101,7 +107,7 @@ def _open_video(path: Path, name: str, fps: float | None) -> Footage:
         raise BadInput(f"{path}: cannot be decoded as video")
     if fps is None:
         fps = stated_fps if math.isfinite(stated_fps) and 0 < stated_fps <= _HIGHEST_FPS else _ASSUMED_FPS
-    return Footage(name, (path,), True, fps, _size_of(np.asarray(first, np.uint8), path), max(int(length), 0))
+    return Footage(name, (path.absolute(),), True, fps, _size_of(np.asarray(first, np.uint8), path), max(int(length), 0))
 
 
 def _capture(path: Path) -> cv2.VideoCapture:
@@ -127,6 +133,9 @@ def _read_image(path: Path) -> Image:
 class _VideoReader:
     def __init__(self, footage: Footage) -> None:
         self._capture = _capture(footage.files[0])
+
+    def seek(self, start: int) -> None:
+        self._capture.set(cv2.CAP_PROP_POS_FRAMES, start)
 
     def advance(self) -> bool:
         return self._capture.grab()

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from agent.boxes import centres
@@ -20,8 +21,21 @@ class Sequence:
     path: Path
     footage: Footage
     labels: Labels
-    digest: str  # of the pictures' files
     model_labelled: bool = False
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the pictures' files."""
+        return self._file_digests[0] if self.footage.is_video else self.digest_of(0, self.footage.length)
+
+    def digest_of(self, start: int, stop: int) -> str:
+        """Of frames start + 1 to stop. In a folder of frames it holds whatever becomes of the others."""
+        parts = (self.digest, start, stop) if self.footage.is_video else self._file_digests[start:stop]
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+    @cached_property
+    def _file_digests(self) -> list[str]:
+        return [file_digest(path) for path in self.footage.files]
 
     def images(self) -> Iterator[Image]:
         return self.footage.images()
@@ -43,16 +57,15 @@ def open_sequence(path: Path) -> Sequence:
         raise BadInput(
             f"{truth}: {outside.mean():.0%} of the labels lie outside the {size} frames; was the footage resized?"
         )
-    sequence = Sequence(path, footage, labels, _digest(footage))
+    sequence = Sequence(path, footage, labels)
     if footage.length:
         sequence.check_length(footage.length)
     return sequence
 
 
-def _digest(footage: Footage) -> str:
+def file_digest(path: Path) -> str:
     digest = hashlib.sha256()
-    for path in footage.files:
-        with path.open("rb") as file:
-            while block := file.read(1 << 20):
-                digest.update(block)
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
     return digest.hexdigest()

@@ -1,12 +1,12 @@
 """All that a replay needs of a sequence, with no pixels to decode."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from agent.scene.features import describe
+from agent.scene.features import FAMILY_LENGTHS, describe
 from agent.tracking.appearance import LOOK_LENGTH
 from agent.values import Detections, Floats32, Image, Ints, Size
 from offline_tools.datasets.labels import Labels
@@ -19,6 +19,13 @@ class RecordedDetections:
     starts: Ints  # (frames + 1,) where each frame's rows begin
     rows: Floats32  # (n, 5) box and score
     looks: Image  # (n, LOOK_LENGTH)
+
+    @staticmethod
+    def joined(key: str, chunks: Sequence[Arrays]) -> "RecordedDetections":
+        """From what `to_arrays` gave for one stretch after another."""
+        starts = np.cumsum(np.concatenate([[0], *(np.diff(chunk["starts"]) for chunk in chunks)]))
+        rows, looks = (np.vstack([chunk[field] for chunk in chunks]) for field in ("rows", "looks"))
+        return RecordedDetections(key, starts, rows, looks)
 
     def of(self, frame: int) -> Detections:
         rows = slice(self.starts[frame - 1], self.starts[frame])
@@ -50,6 +57,7 @@ class Recording:
     thumbnails: Image  # (frames, height, width)
     detections: Mapping[str, RecordedDetections]  # by combo
     model_labelled: bool = False
+    whole: "tuple[Recording, slice] | None" = None  # what this is a part of, whose features it shares
 
     @property
     def length(self) -> int:
@@ -57,7 +65,11 @@ class Recording:
 
     @cached_property
     def features(self) -> Floats32:
-        return np.array([describe(thumbnail) for thumbnail in self.thumbnails])
+        if self.whole:
+            recording, frames = self.whole
+            return recording.features[frames]
+        row = np.dtype((np.float32, sum(FAMILY_LENGTHS.values())))
+        return np.fromiter(map(describe, self.thumbnails), row, self.length)
 
     def part(self, start: int, stop: int) -> "Recording":
         """Frames start + 1 to stop, as a recording of their own."""
@@ -66,4 +78,5 @@ class Recording:
             labels=self.labels.part(start, stop),
             thumbnails=self.thumbnails[start:stop],
             detections={combo: found.part(start, stop) for combo, found in self.detections.items()},
+            whole=(self, slice(start, stop)),
         )

@@ -1,94 +1,87 @@
-"""Fills the cache with whatever it lacks, on all cores, and returns recordings."""
+"""Fills the cache with whatever it lacks, and returns recordings."""
 
 import hashlib
-import os
 import sys
-import threading
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 
-import numpy as np
 from tqdm import tqdm
 
 from agent.detectors import suppression
 from agent.detectors.family import Family
-from agent.detectors.kinds import KINDS, build_detector
-from agent.perception import detect_with_looks
-from agent.scene.features import RECIPE, thumbnail
+from agent.detectors.kinds import KINDS
+from agent.scene.features import RECIPE
 from agent.tracking import appearance
-from agent.values import Detections
+from agent.values import Image
 from offline_tools.datasets.sequence import Sequence
 from offline_tools.sweep import cache
-from offline_tools.sweep.recording import RecordedDetections, Recording, to_arrays
+from offline_tools.sweep.chunks import CHUNK_FRAMES, Chunk, detect_in, fingerprint, survey
+from offline_tools.sweep.recording import RecordedDetections, Recording
+from offline_tools.sweep.workers import run_jobs
+
+Combos = dict[str, tuple[Family, int]]  # by detector key
 
 
-@dataclass(frozen=True)
-class _Job:
-    """One pass over a sequence, for the sizes of one family that are not yet cached."""
-
-    sequence: Sequence
-    family: Family
-    sizes: tuple[int, ...]
-
-
-def sweep(sequences: Iterable[Sequence], families: Iterable[Family]) -> list[Recording]:
-    sequences, families = list(sequences), list(families)
-    jobs = [
-        _Job(sequence, family, sizes)
-        for sequence in sequences
-        for family in families
-        if (sizes := tuple(s for s in family.sizes if not cache.is_cached(_detections_key(sequence, family, s))))
-    ]
-    if jobs:
-        _run_all(sorted(jobs, key=lambda job: -job.sequence.footage.length))
-    return [_recording(sequence, families) for sequence in sequences]
+def sweep(sequences: Iterable[Sequence], families: Iterable[Family], scheduler: str | None = None) -> list[Recording]:
+    """On all cores, or on the Dask cluster at `scheduler`, whose workers must see the footage at the same path."""
+    sequences = list(sequences)
+    combos = {detector_key(family, size): (family, size) for family in families for size in family.sizes}
+    thumbnails = _thumbnails(sequences)
+    distinct = {sequence.digest: sequence for sequence in sequences}.values()
+    chunks = [chunk for s in distinct for chunk in _missing_chunks(s, thumbnails[s.digest], combos)]
+    total = sum(map(_detector_runs, chunks))
+    with tqdm(total=total, desc="detecting", unit="frame", delay=1, disable=None, leave=False) as bar:
+        for chunk, found in run_jobs(detect_in, chunks, scheduler):
+            for key, arrays in found.items():
+                cache.store(key, arrays)
+            bar.update(_detector_runs(chunk))
+    return [_recording(sequence, thumbnails[sequence.digest], combos) for sequence in sequences]
 
 
-def _detections_key(sequence: Sequence, family: Family, size: int) -> str:
+def detector_key(family: Family, size: int) -> str:
     code = cache.code_digest(sys.modules[KINDS[family.kind].__module__], suppression, appearance)
-    return cache.key_of("detections", sequence.digest, family.kind, hashlib.sha256(family.weights).digest(), size, code)
+    return cache.key_of(family.name, family.kind, hashlib.sha256(family.weights).digest(), size, code)
 
 
-def _thumbnails_key(sequence: Sequence) -> str:
-    return cache.key_of("thumbnails", sequence.digest, RECIPE)
+def _thumbnails(sequences: list[Sequence]) -> dict[str, Image]:
+    """By the footage's digest."""
+    keys = {sequence.footage: cache.key_of("thumbnails", sequence.digest, RECIPE) for sequence in sequences}
+    missing = [footage for footage, key in keys.items() if not cache.is_cached(key)]
+    surveys = run_jobs(survey, sorted(missing, key=lambda footage: -footage.length))
+    for footage, arrays in tqdm(surveys, "reading", len(missing), unit="sequence", delay=1, disable=None, leave=False):
+        cache.store(keys[footage], arrays)
+    thumbnails = {sequence.digest: cache.load(keys[sequence.footage])["thumbnails"] for sequence in sequences}
+    for sequence in sequences:
+        sequence.check_length(len(thumbnails[sequence.digest]))
+    return thumbnails
 
 
-def _run_all(jobs: list[_Job]) -> None:
-    """Threads are enough, since decoding and detection release the interpreter's lock."""
-    abandoned = threading.Event()
-    total = sum(job.sequence.footage.length * len(job.sizes) for job in jobs)
-    with (
-        tqdm(total=total, desc="detecting", unit="frame", delay=1, disable=None) as bar,
-        ThreadPoolExecutor(os.cpu_count()) as pool,
-    ):
-        try:
-            list(pool.map(lambda job: _run(job, bar.update, abandoned), jobs))
-        finally:
-            abandoned.set()
+def _spans(sequence: Sequence, length: int) -> Iterator[tuple[int, int, str]]:
+    """Start, stop and the content's digest."""
+    for start in range(0, length, CHUNK_FRAMES):
+        stop = min(start + CHUNK_FRAMES, length)
+        yield start, stop, sequence.digest_of(start, stop)
 
 
-def _run(job: _Job, advance: Callable[[int], object], abandoned: threading.Event) -> None:
-    detectors = {size: build_detector(job.family, size, job.sequence.footage.size) for size in job.sizes}
-    found: dict[int, list[Detections]] = {size: [] for size in job.sizes}
-    thumbnails = []
-    for image in job.sequence.images():
-        if abandoned.is_set():
-            return
-        thumbnails.append(thumbnail(image))
-        for size, detector in detectors.items():
-            found[size].append(detect_with_looks(detector, image))
-        advance(len(detectors))
-    cache.store(_thumbnails_key(job.sequence), {"thumbnails": np.array(thumbnails)})
-    for size, frames in found.items():
-        cache.store(_detections_key(job.sequence, job.family, size), to_arrays(frames))
+def _missing_chunks(sequence: Sequence, thumbnails: Image, combos: Combos) -> Iterator[Chunk]:
+    for start, stop, digest in _spans(sequence, len(thumbnails)):
+        wanted = {cache.key_of("detections", digest, detector): combo for detector, combo in combos.items()}
+        if missing := {key: combo for key, combo in wanted.items() if not cache.is_cached(key)}:
+            yield Chunk(sequence.footage, start, stop, fingerprint(thumbnails[start:stop]), missing)
 
 
-def _recording(sequence: Sequence, families: list[Family]) -> Recording:
-    thumbnails = cache.load(_thumbnails_key(sequence))["thumbnails"]
-    sequence.check_length(len(thumbnails))
-    keys = {f.combo_name(size): _detections_key(sequence, f, size) for f in families for size in f.sizes}
-    detections = {combo: RecordedDetections(key, **cache.load(key)) for combo, key in keys.items()}
+def _detector_runs(chunk: Chunk) -> int:
+    return (chunk.stop - chunk.start) * len(chunk.combos)
+
+
+def _recording(sequence: Sequence, thumbnails: Image, combos: Combos) -> Recording:
+    digests = [digest for _, _, digest in _spans(sequence, len(thumbnails))]
+    detections = {
+        family.combo_name(size): RecordedDetections.joined(
+            cache.key_of(sequence.digest, detector),
+            [cache.load(cache.key_of("detections", digest, detector)) for digest in digests],
+        )
+        for detector, (family, size) in combos.items()
+    }
     footage = sequence.footage
     return Recording(
         footage.name,

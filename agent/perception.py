@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from agent.artifact.content import Combo
+from agent.detectors.backend import Backend
 from agent.detectors.family import Detector, Family
 from agent.detectors.kinds import build_detector
 from agent.detectors.settings import DetectorSettings
@@ -31,7 +32,8 @@ def detect_with_looks(detector: Detector, image: Image) -> Detections:
 
 
 class LivePerception:
-    def __init__(self, families: Iterable[Family], settings: DetectorSettings) -> None:
+    def __init__(self, families: Iterable[Family], settings: DetectorSettings, backend: Backend | None = None) -> None:
+        self.backend = backend or Backend(settings)
         self._families = {family.name: family for family in families}
         self._threads = settings.threads
         self._loaded: OrderedDict[tuple[str, Size], Detector] = OrderedDict()
@@ -41,12 +43,20 @@ class LivePerception:
         if key not in self._loaded:
             if len(self._loaded) == _DETECTORS_KEPT:
                 self._loaded.popitem(last=False)
-            self._loaded[key] = build_detector(self._families[combo.family], combo.size, size, self._threads)
+            family = self._families[combo.family]
+            self._loaded[key] = build_detector(family, combo.size, size, self._threads, self.backend)
         self._loaded.move_to_end(key)
 
     def detect(self, combo: Combo, frame: Frame) -> Detections:
         self.prepare(combo, frame.size)
-        return detect_with_looks(self._loaded[combo.name, frame.size], frame.image)
+        try:
+            return detect_with_looks(self._loaded[combo.name, frame.size], frame.image)
+        except RuntimeError as error:
+            if self.backend.name == "litert":
+                raise
+            self.backend.give_up(str(error))
+            self._loaded.clear()
+            return self.detect(combo, frame)
 
     def thumbnail(self, frame: Frame) -> Image:
         return thumbnail(frame.image)

@@ -1,10 +1,13 @@
 """What `--detectors` names."""
 
+import hashlib
 from pathlib import Path
 
 from agent.detectors.family import Family
-from agent.detectors.kinds import STRIDE_SIZES, bundled_families
+from agent.detectors.kinds import STRIDE_SIZES, bundled_families, default_families, modules_of
 from agent.errors import BadInput
+from agent.tracking import appearance
+from offline_tools.sweep import cache
 
 DETECTORS_HELP = "families by name, or Stride .tflite files, with commas between (default: the networks and hog)"
 
@@ -12,7 +15,7 @@ DETECTORS_HELP = "families by name, or Stride .tflite files, with commas between
 def choose_families(names: str | None) -> list[Family]:
     bundled = bundled_families()
     if names is None:
-        return list(bundled.values())
+        return list(default_families().values())
     chosen: dict[str, Family] = {}
     for name in filter(None, map(str.strip, names.split(","))):
         if name.endswith(".tflite"):
@@ -26,3 +29,9 @@ def choose_families(names: str | None) -> list[Family]:
     if not chosen:
         raise BadInput("--detectors names no detector")
     return [chosen[name] for name in sorted(chosen)]
+
+
+def detector_key(family: Family, size: int) -> str:
+    """Changes with anything that could change the combo's detections."""
+    code = cache.code_digest(*modules_of(family), appearance)
+    return cache.key_of(family.kind, hashlib.sha256(family.weights).digest(), family.conventions, size, code)

@@ -1,6 +1,6 @@
 """A family is one detector; a combo is that detector at one input size."""
 
-from typing import Annotated, Protocol
+from typing import Annotated, Literal, Protocol
 
 import msgspec
 
@@ -17,11 +17,22 @@ class Detector(Protocol):
         """People in a frame of the size that this detector was built for."""
 
 
-class Family(msgspec.Struct, frozen=True, kw_only=True):
+class Conventions(msgspec.Struct, frozen=True, kw_only=True):
+    """What the file of someone else's model does not say about it. None is whatever its layout usually has."""
+
+    layout: Literal["ssd", "yolox", "yolov8"]
+    person_class: Annotated[int, msgspec.Meta(ge=0, le=9999)] = 0
+    colours: Literal["rgb", "bgr"] | None = None
+    pixels: Literal["0..1", "-1..1", "0..255"] | None = None
+    letterbox: bool | None = None
+
+
+class Family(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str
     kind: str  # how to run it: a key of `kinds.KINDS`
     sizes: tuple[InputSize, ...]
     weights: bytes = b""
+    conventions: Conventions | None = None
 
     def combo_name(self, size: int) -> str:
         return f"{self.name}@{size}"

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from agent.detectors.family import Family
+from agent.detectors.network import Loader
 from agent.detectors.suppression import strongest
 from agent.values import Detections, Image, Size
 
@@ -16,7 +17,7 @@ _SAME_PERSON_IOU = 0.25
 
 
 class Hog:
-    def __init__(self, family: Family, size: int, frame_size: Size, threads: int) -> None:
+    def __init__(self, family: Family, size: int, frame_size: Size, load: Loader) -> None:
         self._input_size = (size, max(1, round(size * frame_size[1] / frame_size[0])))
         self._to_source = frame_size[0] / size
         self._hog = cv2.HOGDescriptor()

@@ -1,27 +1,78 @@
 """The TFLite runtime, which hands int8 graphs to XNNPACK by default."""
 
 import contextlib
+import ctypes
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from ai_edge_litert.interpreter import Interpreter
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter, load_delegate
+from numpy.typing import NDArray
 
+from agent.detectors.network import Tensor
+from agent.detectors.settings import DelegateSettings
 from agent.errors import BadInput
 from agent.values import Size
 
+_LARGEST_SIDE = 4096
 _first_load = threading.Lock()
 
 
-def load_interpreter(weights: bytes, input_size: Size, threads: int) -> Interpreter:
+class LiteRtNetwork:
+    def __init__(self, weights: bytes, input_size: Size | None, threads: int, delegates: Sequence[object] = ()) -> None:
+        self._interpreter = load_interpreter(weights, input_size, threads, delegates)
+        entry = self._interpreter.get_input_details()[0]
+        self._input = entry["index"]
+        self._channels_first = entry["shape"][3] != 3
+        height, width = entry["shape"][2:] if self._channels_first else entry["shape"][1:3]
+        self.blank = Tensor(np.zeros((height, width, 3), entry["dtype"]), *_quantisation(entry))
+        self._outputs = [(output["index"], _quantisation(output)) for output in self._interpreter.get_output_details()]
+
+    def __call__(self, pixels: NDArray[Any]) -> list[Tensor]:
+        self._interpreter.set_tensor(self._input, (pixels.transpose(2, 0, 1) if self._channels_first else pixels)[None])
+        self._interpreter.invoke()
+        return [
+            Tensor(np.atleast_2d(self._interpreter.get_tensor(index))[0], *quantisation)
+            for index, quantisation in self._outputs
+        ]
+
+
+def load_interpreter(
+    weights: bytes, input_size: Size | None, threads: int, delegates: Sequence[object] = ()
+) -> Interpreter:
     try:
-        interpreter = Interpreter(model_content=weights, num_threads=threads)
-        interpreter.resize_tensor_input(interpreter.get_input_details()[0]["index"], [1, *input_size[::-1], 3])
+        interpreter = Interpreter(model_content=weights, num_threads=threads, experimental_delegates=list(delegates))
+        entries = interpreter.get_input_details()
+        shape = entries[0]["shape"].tolist() if len(entries) == 1 else []
+        if len(shape) != 4 or shape[0] != 1 or 3 not in (shape[1], shape[3]) or max(shape) > _LARGEST_SIDE:
+            shapes = " and ".join(str(entry["shape"].tolist()) for entry in entries)
+            raise BadInput(f"this model takes {shapes}, not one colour picture of up to {_LARGEST_SIDE} pixels a side")
+        if input_size:
+            interpreter.resize_tensor_input(entries[0]["index"], [1, *input_size[::-1], 3])
         with _banner_hidden() if _first_load.acquire(blocking=False) else contextlib.nullcontext():
             interpreter.allocate_tensors()
     except (ValueError, RuntimeError) as error:
         raise BadInput(f"the TFLite runtime cannot load this model: {' '.join(str(error).split())}") from error
     return interpreter
+
+
+def open_delegate(settings: DelegateSettings) -> object:
+    options = {key: str(value).lower() if isinstance(value, bool) else value for key, value in settings.options.items()}
+    try:
+        # The runtime prints a traceback while it discards a delegate whose library did not load.
+        ctypes.CDLL(settings.library)
+        return load_delegate(settings.library, options)
+    except (OSError, AttributeError) as error:
+        raise BadInput(str(error)) from error
+    except ValueError as error:
+        raise BadInput(f"{error} (is its device plugged in, and open to this user?)") from error
+
+
+def _quantisation(details: dict[str, Any]) -> tuple[float, int]:
+    scale, zero = details["quantization"]
+    return (scale, zero) if scale else (1.0, 0)
 
 
 @contextlib.contextmanager

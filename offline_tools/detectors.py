@@ -34,4 +34,5 @@ def choose_families(names: str | None) -> list[Family]:
 def detector_key(family: Family, size: int) -> str:
     """Changes with anything that could change the combo's detections."""
     code = cache.code_digest(*modules_of(family), appearance)
-    return cache.key_of(family.kind, hashlib.sha256(family.weights).digest(), family.conventions, size, code)
+    content = hashlib.sha256(family.weights + str(family.conventions or "").encode()).digest()
+    return cache.key_of(family.name, family.kind, content, size, code)

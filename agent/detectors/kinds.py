@@ -6,16 +6,19 @@ from types import ModuleType
 
 from agent.detectors.backend import Backend
 from agent.detectors.family import Detector, Family
+from agent.detectors.hog import Hog
+from agent.detectors.stride import Stride
 from agent.errors import BadInput
 from agent.values import Size
 
 # The class, and the modules whose code decides what it finds. The first holds the class; none loads until it is used.
-KINDS = {
+_KINDS = {
     "stride": ("Stride", ("stride", "suppression")),
     "hog": ("Hog", ("hog", "suppression")),
     "channels": ("ChannelDetector", ("channels.detector", "channels.pyramid", "channels.features", "channels.forest")),
     "tflite": ("ForeignDetector", ("foreign", "layouts", "suppression")),
 }
+KINDS = {"stride": Stride, "hog": Hog}
 
 STRIDE_SIZES = (224, 320, 416, 512, 640, 800)
 CLASSIC_SIZES = (320, 640)
@@ -25,17 +28,17 @@ _CHANNEL_FAMILIES = ("acf", "ldcf")
 def build_detector(
     family: Family, size: int, frame_size: Size, threads: int = 1, backend: Backend | None = None
 ) -> Detector:
-    kind, runner = getattr(modules_of(family)[0], KINDS[family.kind][0]), backend or Backend()
+    kind, runner = getattr(modules_of(family)[0], _KINDS[family.kind][0]), backend or Backend()
     detector: Detector = kind(family, size, frame_size, lambda shape: runner.load(family, size, shape, threads))
     return detector
 
 
 def modules_of(family: Family) -> list[ModuleType]:
-    if family.kind not in KINDS:
+    if family.kind not in _KINDS:
         raise BadInput(
             f"{family.name} is a {family.kind!r} detector, which this release cannot run; upgrade Sceneshift"
         )
-    return [importlib.import_module(f"agent.detectors.{name}") for name in KINDS[family.kind][1]]
+    return [importlib.import_module(f"agent.detectors.{name}") for name in _KINDS[family.kind][1]]
 
 
 def default_families() -> dict[str, Family]:

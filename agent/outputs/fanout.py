@@ -1,80 +1,108 @@
 """Turns results into messages and gives them to every configured destination."""
 
+import contextlib
 import dataclasses
 import itertools
-import os
-import sys
+import logging
 from pathlib import Path
 
 from agent.capture.source import Source
 from agent.clock import unix_time
 from agent.config import Config
-from agent.errors import BadInput
 from agent.identity import Identity
 from agent.mqtt.link import Link
+from agent.outputs.counting.census import Census, Counts
+from agent.outputs.counting.tallies import Event
+from agent.outputs.files import open_files, open_standard_output
 from agent.outputs.messages import Message, heading, tracks_message
 from agent.outputs.sink import Sink
-from agent.outputs.text_files import JsonLines, MotText
 from agent.outputs.topics import Topics
-from agent.outputs.video import AnnotatedVideo
 from agent.values import Result
+
+log = logging.getLogger(__name__)
 
 
 class Outputs:
     def __init__(
         self, config: Config, identity: Identity, source: Source, link: Link | None, state_dir: Path | None
     ) -> None:
+        """A feature's modules are imported only if it is on."""
         self._identity = identity
+        self._live = source.live
         self._sequence = itertools.count(1)
-        paths = [Path(output) for output in dict.fromkeys(config.outputs)]
-        for path in paths:
-            _check_output(path, config.source)
-        self._sinks = [_open_file(path, source.fps) for path in paths]
+        self._census = Census(config)
+        self._counts: Counts | None = None
+        self._stamp = 0.0  # of the latest frame
+        self._sinks: list[Sink] = []
+        self._sinks += open_files(config, source)
         if link:
-            self._sinks.append(Topics(link))
+            self._sinks.append(Topics(link, identity, config.publish))
+        if config.serial.port:
+            from agent.outputs.serial_port import SerialPort
+
+            self._sinks.append(SerialPort(config.serial, self._census.counts()))
         if not self._sinks:
-            self._sinks.append(JsonLines(os.fdopen(sys.stdout.fileno(), "wb", closefd=False)))
+            self._sinks.append(open_standard_output(source))
 
     def frame(self, result: Result) -> None:
+        self._stamp = result.frame.stamp
+        result, events = self._census.see(result)
+        self._share_counts(self._stamp)
         message = tracks_message(self._identity, result)
         for sink in self._sinks:
             sink.frame(result, message)
         for switch in result.switches:
-            self.event("switch", dataclasses.asdict(switch) | {"scenario": result.scenario}, result.frame.stamp)
+            self.event("switch", dataclasses.asdict(switch) | {"scenario": result.scenario}, self._stamp)
+        self._tell(events, self._stamp)
 
     def status(self, fields: Message) -> None:
         """Called about once a second, with or without frames."""
+        if self._counts is None and fields["camera"] != "ok":
+            self._share_counts(self._now())  # or the broker keeps showing the last run's
+        message = heading(self._identity) | fields
         for sink in self._sinks:
-            sink.status(heading(self._identity) | fields)
+            sink.status(message)
 
     def event(self, kind: str, fields: Message, stamp: float | None = None) -> None:
         seq = next(self._sequence)
-        stamp = unix_time() if stamp is None else stamp
+        stamp = self._now() if stamp is None else stamp
         numbering = {"time": round(stamp, 4), "seq": seq, "id": f"{self._identity.run}-{seq}", "type": kind}
+        message = heading(self._identity) | numbering | fields
         for sink in self._sinks:
-            sink.event(heading(self._identity) | numbering | fields)
+            sink.event(message)
 
     def camera_lost(self) -> None:
         """Every track has ended, and nothing is known of the scene until the next frame."""
+        self._tell(self._census.end_all("camera"), self._now())
+        self._share_counts(self._now())
 
     def close(self) -> None:
-        for sink in self._sinks:
-            sink.close()
+        with contextlib.ExitStack() as closing:  # one that fails must not keep the others open
+            for sink in self._sinks:
+                closing.callback(sink.close)
+            self._tell(self._census.end_all("shutdown"), self._now())
+            if self._counts:
+                # The last occupancy stands, as after a crash: `availability` says whether it is current.
+                self._share_counts(self._now(), dataclasses.replace(self._counts, lines=self._census.counts().lines))
+                self._log_totals(self._counts)
 
+    def _now(self) -> float:
+        return unix_time() if self._live else self._stamp
 
-def _check_output(path: Path, source: str | None) -> None:
-    """All are checked before any is opened, so that one mistake overwrites nothing."""
-    if path.suffix.lower() not in (".jsonl", ".txt", ".mp4"):
-        raise BadInput(f"{path}: an output must end in .jsonl, .txt or .mp4")
-    if not path.parent.is_dir():
-        raise BadInput(f"{path}: there is no folder {path.parent}")
-    if source and path.exists():
-        inputs = (Path(source), Path(source, "gt/gt.txt"), *Path(source).glob("*.mp4"))
-        if any(file.exists() and path.samefile(file) for file in inputs):
-            raise BadInput(f"{path}: writing there would overwrite the source")
+    def _tell(self, events: list[Event], stamp: float) -> None:
+        for kind, fields in events:
+            self.event(kind, fields, stamp)
 
+    def _share_counts(self, stamp: float, counts: Counts | None = None) -> None:
+        counts = counts or self._census.counts()
+        if counts != self._counts:
+            self._counts = counts
+            for sink in self._sinks:
+                sink.counts(counts, stamp)
 
-def _open_file(path: Path, fps: float) -> Sink:
-    if path.suffix.lower() == ".mp4":
-        return AnnotatedVideo(path, fps)
-    return (JsonLines if path.suffix.lower() == ".jsonl" else MotText)(path.open("wb"))
+    @staticmethod
+    def _log_totals(counts: Counts) -> None:
+        for name, (_, entries) in counts.zones.items():
+            log.info("zone %s: %d entered", name, entries)
+        for name, (inward, outward) in counts.lines.items():
+            log.info("line %s: %d in, %d out", name, inward, outward)

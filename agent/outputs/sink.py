@@ -1,5 +1,6 @@
 """What every destination of results has in common."""
 
+from agent.outputs.counting.census import Counts
 from agent.outputs.messages import Message
 from agent.values import Result
 
@@ -9,6 +10,9 @@ class Sink:
 
     def frame(self, result: Result, message: Message) -> None:
         pass
+
+    def counts(self, counts: Counts, stamp: float) -> None:
+        """Called when any of them changes."""
 
     def status(self, message: Message) -> None:
         pass

@@ -1,37 +1,61 @@
-"""Tracks as JSON Lines and as MOTChallenge text."""
+"""Tracks as JSON Lines and as MOTChallenge text, and events as JSON Lines."""
 
-from typing import BinaryIO
+import contextlib
+import os
+from functools import partial
+from io import FileIO
 
 import msgspec
 
 from agent.outputs.messages import Message
 from agent.outputs.sink import Sink
+from agent.outputs.writers import Writer
 from agent.values import Result
 
 
-class _LineSink(Sink):
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
+class LineSink(Sink):
+    """The file is unbuffered, for whoever follows it."""
 
-    def _write(self, lines: bytes) -> None:
-        """Flushed at once, for whoever follows the file or pipe."""
-        self._file.write(lines)
-        self._file.flush()
+    def __init__(self, file: FileIO, writer: Writer) -> None:
+        self._file = file
+        self._writer = writer
 
     def close(self) -> None:
-        self._file.close()
+        self._writer.close(self._file.close)
+
+    def _submit(self, lines: bytes) -> None:
+        if lines:
+            self._writer.submit(partial(self._write, lines))
+
+    def _write(self, lines: bytes) -> None:
+        written = 0
+        try:
+            while written < len(lines):
+                written += os.write(self._file.fileno(), lines[written:])
+        except OSError as error:
+            # A full disk must not leave half a line for the next one to be joined to.
+            with contextlib.suppress(OSError):
+                if written:
+                    self._file.truncate(self._file.seek(-written, os.SEEK_CUR))
+            error.filename = self._file.name
+            raise
 
 
-class JsonLines(_LineSink):
+class JsonLines(LineSink):
     def frame(self, result: Result, message: Message) -> None:
-        self._write(msgspec.json.encode(message) + b"\n")
+        self._submit(msgspec.json.encode(message) + b"\n")
 
 
-class MotText(_LineSink):
+class EventLines(LineSink):
+    def event(self, message: Message) -> None:
+        self._submit(msgspec.json.encode(message) + b"\n")
+
+
+class MotText(LineSink):
     def frame(self, result: Result, message: Message) -> None:
         rows = []
         for track in result.tracks:
             left, top, width, height = track.box
             box = f"{left + 1:.1f},{top + 1:.1f},{width:.1f},{height:.1f}"  # MOTChallenge counts pixels from 1
             rows.append(f"{result.frame.number},{track.id},{box},{track.score:.2f},-1,-1,-1\n")
-        self._write("".join(rows).encode())
+        self._submit("".join(rows).encode())

@@ -1,0 +1,1 @@
+"""From tracks to events, zone and line counts, and stored buckets."""

@@ -1,0 +1,142 @@
+"""Follows each track from `new` to `end`, through zones and over lines. It has no thread, socket or file."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from agent.outputs.counting.geometry import Point, contains
+from agent.outputs.counting.places import outline
+from agent.outputs.counting.tallies import Event, LineTally, ZoneTally
+from agent.outputs.settings import OutputSettings
+from agent.values import Result, Size, Track
+
+_PATH_POINTS = 64
+_PATH_SECONDS = 0.25  # between points, until the path is full
+_FALL_SECONDS = 1.0  # so that a missed detection does not flick a light off
+
+Key = tuple[str, str, str]
+"""Names one running figure: its kind, its place and what is counted, such as ("lines", "gate", "in")."""
+
+
+@dataclass(frozen=True)
+class Counts:
+    """A number of people is None while the camera is not seen: unknown is not the same as nobody."""
+
+    people: int | None
+    zones: dict[str, tuple[int | None, int]]  # people inside, entries
+    lines: dict[str, tuple[int, int]]  # in, out
+
+
+@dataclass(slots=True)
+class _Person:
+    first_seen: float
+    last_seen: float
+    point: Point
+    masked: bool = False
+    path: list[tuple[float, float, float]] = field(default_factory=list)  # seconds from first_seen, x, y
+    path_seconds: float = _PATH_SECONDS
+
+    def visit(self, now: float, point: Point) -> None:
+        """A full path loses every other point, so that somebody who stays all day takes no more memory."""
+        self.last_seen, self.point, self.masked = now, point, False
+        if not self.path or now - self.first_seen - self.path[-1][0] >= self.path_seconds:
+            self.path.append((now - self.first_seen, *point))
+            if len(self.path) == _PATH_POINTS:
+                self.path, self.path_seconds = self.path[::2], 2 * self.path_seconds
+
+
+class Census:
+    def __init__(self, settings: OutputSettings) -> None:
+        self._settings = settings
+        self._height_share = 1.0 if settings.counting.anchor == "feet" else 0.5
+        self._zones = [ZoneTally(zone) for zone in settings.zones]
+        self._lines = [LineTally(line) for line in settings.lines]
+        self._people: dict[int, _Person] = {}
+        self._in_view: int | None = None
+        self._crowds: dict[int, float] = {}  # when each number of people was last in view
+        self._resize((1, 1))
+
+    def resume(self, totals: Mapping[Key, float]) -> None:
+        for zone in self._zones:
+            zone.entries = round(totals.get(("zones", zone.name, "entries"), 0))
+        for line in self._lines:
+            line.totals = {way: round(totals.get(("lines", line.name, way), 0)) for way in line.totals}
+
+    def counts(self) -> Counts:
+        seen = self._in_view is not None
+        return Counts(
+            self._in_view,
+            {zone.name: (len(zone.inside) if seen else None, zone.entries) for zone in self._zones},
+            {line.name: (line.totals["in"], line.totals["out"]) for line in self._lines},
+        )
+
+    def see(self, result: Result) -> tuple[Result, list[Event]]:
+        """The result without its masked tracks, and what happened in it."""
+        now, events = result.frame.captured, list[Event]()
+        for ended in result.ended:
+            self._end(ended, "gone", events)
+        if result.frame.size != self._size:
+            events += self.end_all("gone")
+            self._resize(result.frame.size)
+        visible = [track for track in result.tracks if self._follow(track, now, events)]
+        self._crowds = {count: then for count, then in self._crowds.items() if now - then < _FALL_SECONDS}
+        self._crowds[len(visible)] = now
+        self._in_view = max(self._crowds)
+        return (result if len(visible) == len(result.tracks) else dataclasses.replace(result, tracks=visible)), events
+
+    def end_all(self, reason: str) -> list[Event]:
+        events: list[Event] = []
+        for track in list(self._people):
+            self._end(track, reason, events)
+        self._in_view, self._crowds = None, {}
+        return events
+
+    def _resize(self, size: Size) -> None:
+        self._size = size
+        self._masks = [outline(mask.points, size) for mask in self._settings.masks]
+        for zone in self._zones:
+            zone.resize(size)
+        for line in self._lines:
+            line.resize(size)
+
+    def _follow(self, track: Track, now: float, events: list[Event]) -> bool:
+        """False for a track under a mask."""
+        point, person = self._anchor(track), self._people.get(track.id)
+        if self._masks and any(contains(mask, point) for mask in self._masks):
+            if person and not track.predicted:
+                person.masked = True
+                self._withdraw(track.id, now, "masked", events)
+            return False
+        if person is None:
+            person = self._people[track.id] = _Person(now, now, point)
+            events.append(("new", {"track": track.id, "box": [round(value, 1) for value in track.box]}))
+        elif track.predicted:
+            return True  # a guess must not carry over a line somebody who stopped short of it
+        step = (point if person.masked else person.point, point)
+        margin = self._settings.counting.margin * track.box[3]
+        for zone in self._zones:
+            zone.move(track.id, step, margin, now, events)
+        for line in self._lines:
+            line.move(track.id, step, margin, events)
+        person.visit(now, point)
+        return True
+
+    def _anchor(self, track: Track) -> Point:
+        """Kept just inside the picture, so that feet below its edge are in a zone that is drawn to that edge."""
+        (left, top, width, height), (right, bottom) = track.box, self._size
+        x, y = left + width / 2, top + self._height_share * height
+        return min(max(x, 0.5), right - 0.5), min(max(y, 0.5), bottom - 0.5)
+
+    def _withdraw(self, track: int, now: float, reason: str, events: list[Event]) -> None:
+        for line in self._lines:
+            line.forget(track, events)
+        for zone in self._zones:
+            zone.forget(track, now, reason, events)
+
+    def _end(self, track: int, reason: str, events: list[Event]) -> None:
+        if person := self._people.pop(track, None):
+            self._withdraw(track, person.last_seen, reason, events)
+            duration = person.last_seen - person.first_seen
+            points = person.path if person.path[-1][0] == duration else [*person.path, (duration, *person.point)]
+            path = [[round(seconds, 2), round(x), round(y)] for seconds, x, y in points]
+            events.append(("end", {"track": track, "reason": reason, "duration": round(duration, 2), "path": path}))

@@ -1,0 +1,102 @@
+"""What each line and zone remembers of people, so that hovering at a boundary is not counted again and again."""
+
+from dataclasses import dataclass
+
+from agent.outputs.counting.geometry import Point, Segment, contains, crosses, distance, offset
+from agent.outputs.counting.places import Line, Zone, outline
+from agent.outputs.messages import Message
+from agent.values import Size
+
+Event = tuple[str, Message]  # its type, and its own fields
+
+
+@dataclass(slots=True)
+class _Approach:
+    """One person and one line."""
+
+    origin: bool  # came from its right
+    side: bool  # is on its right now
+    clear: bool  # has been beyond the margin on the side of origin
+    through: bool = False  # the last change of side was between the line's ends, not round them
+
+
+class LineTally:
+    """A crossing counts once the person is a margin beyond the line, however far they moved between two frames."""
+
+    def __init__(self, line: Line) -> None:
+        self.name = line.name
+        self.totals = {"in": 0, "out": 0}
+        self._points = line.points
+        self._people: dict[int, _Approach] = {}
+        self.resize((1, 1))
+
+    def resize(self, size: Size) -> None:
+        self._segment = outline(self._points, size)[0]
+
+    def move(self, track: int, step: Segment, margin: float, events: list[Event]) -> None:
+        beyond = offset(self._segment, step[1])
+        side, clear = beyond > 0, abs(beyond) > margin
+        person = self._people.get(track)
+        if person is None:
+            self._people[track] = _Approach(side, side, clear)
+            return
+        if side != person.side:
+            person.side = side
+            person.through = offset(step, self._segment[0]) * offset(step, self._segment[1]) <= 0
+        if clear:
+            self._settle(track, person, events)
+
+    def forget(self, track: int, events: list[Event]) -> None:
+        """Somebody who walked up to the line and was last seen just past it, as in a doorway, has crossed."""
+        person = self._people.pop(track, None)
+        if person and person.clear:
+            self._settle(track, person, events)
+
+    def _settle(self, track: int, person: _Approach, events: list[Event]) -> None:
+        if person.side != person.origin and person.through:
+            direction = "in" if person.side else "out"
+            self.totals[direction] += 1
+            events.append(("cross", {"track": track, "line": self.name, "direction": direction}))
+        person.origin, person.clear = person.side, True
+
+
+class ZoneTally:
+    """A person enters at the boundary and leaves a margin outside it, so even a narrow zone can be entered."""
+
+    def __init__(self, zone: Zone) -> None:
+        self.name = zone.name
+        self.entries = 0
+        self.inside: dict[int, float] = {}  # since when
+        self._points = zone.points
+        self.resize((1, 1))
+
+    def resize(self, size: Size) -> None:
+        self._outline = outline(self._points, size)
+        xs, ys = zip(*(start for start, _ in self._outline), strict=True)
+        self._bounds = min(xs), min(ys), max(xs), max(ys)
+
+    def move(self, track: int, step: Segment, margin: float, now: float, events: list[Event]) -> None:
+        if track not in self.inside:
+            if not self._reached(step):
+                return
+            self.inside[track] = now
+            self.entries += 1
+            events.append(("enter", {"track": track, "zone": self.name}))
+        if self._left(step[1], margin):
+            self.forget(track, now, "left", events)
+
+    def forget(self, track: int, now: float, reason: str, events: list[Event]) -> None:
+        if track in self.inside:
+            dwell = round(now - self.inside.pop(track), 2)
+            events.append(("exit", {"track": track, "zone": self.name, "dwell": dwell, "reason": reason}))
+
+    def _reached(self, step: Segment) -> bool:
+        """Passing right through between two frames counts too."""
+        (x1, y1), (x2, y2) = step
+        left, top, right, bottom = self._bounds
+        if x1 < left > x2 or x1 > right < x2 or y1 < top > y2 or y1 > bottom < y2:
+            return False
+        return contains(self._outline, step[1]) or any(crosses(edge, step) for edge in self._outline)
+
+    def _left(self, point: Point, margin: float) -> bool:
+        return not contains(self._outline, point) and all(distance(edge, point) > margin for edge in self._outline)

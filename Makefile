@@ -5,7 +5,7 @@ BIN := .venv/bin
 # PETS09-S2L1 is the demo's clip, so the default artifact must not have seen it.
 DESIGN_SEQUENCES = $(filter-out %/PETS09-S2L1,$(wildcard $(SHARED)/sequences/*))
 
-.PHONY: demo test lint artifact bench
+.PHONY: demo test lint artifact bench peers
 .DELETE_ON_ERROR:
 
 demo: .venv/.device out/vtest.avi  ## track real pedestrians; MQTT=mqtt://HOST:PORT publishes too
@@ -23,8 +23,10 @@ lint: .venv/.dev
 artifact: .venv/.dev  ## rebuild the default artifact
 	$(BIN)/sceneshift-design compile $(DESIGN_SEQUENCES) --profile models/reference-profile.json -o models/default.ssa
 
-bench: .venv/.dev .venv-peers/.installed  ## every speed, memory and accuracy target; ONLY=NAME picks parts
+bench: .venv/.dev peers  ## every speed, memory and accuracy target; ONLY=NAME picks parts
 	$(BIN)/python -m benchmarks --shared $(SHARED) --peers .venv-peers/bin/python $(ONLY)
+
+peers: .venv-peers/.installed
 
 out/vtest.avi:
 	scripts/fetch-demo-clip $@

@@ -47,12 +47,19 @@ def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
+def missing(reason):
+    """Under .ci/run this fails the test, so that nothing is skipped unnoticed."""
+    (pytest.fail if os.environ.get("SCENESHIFT_NO_SKIPS") else pytest.skip)(reason)
+
+
 def require_program(name):
-    """Under .ci/run a missing program fails the test, so that nothing is skipped unnoticed."""
-    path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
-    if path is None:
-        (pytest.fail if os.environ.get("SCENESHIFT_NO_SKIPS") else pytest.skip)(f"{name} is not installed")
-    return path
+    return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") or missing(f"{name} is not installed")
+
+
+def require_peers():
+    """The Python that has TrackEval."""
+    python = ROOT / ".venv-peers/bin/python"
+    return python if python.exists() else missing("TrackEval is not set up: run `make peers`")
 
 
 def free_port():

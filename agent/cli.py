@@ -10,6 +10,8 @@ COMMANDS = {
     "run": ("agent.commands.run", "track the people in a video, a folder of frames or a camera"),
     "profile": ("agent.commands.profile", "measure what each combo costs on this machine"),
     "inspect": ("agent.commands.inspect", "show what an artifact holds"),
+    "counts": ("agent.commands.counts", "print the stored 15-minute counts as CSV"),
+    "schema": ("agent.commands.schema", "print a message's JSON Schema"),
     "watch": ("agent.commands.watch", "follow a device or a fleet in the terminal"),
 }
 

@@ -1,133 +1,160 @@
-"""One MQTT connection that never blocks the pipeline and never grows without bound."""
+"""The agent's line to its broker. It never blocks the pipeline, never grows without bound, and never gives up."""
 
+import contextlib
+import hashlib
 import logging
+import socket
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import urlsplit
 
-import paho.mqtt.client as paho
-from paho.mqtt.enums import CallbackAPIVersion
-from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.enums import MQTTProtocolVersion
 
-from agent.config import MqttSettings
 from agent.errors import BadInput
+from agent.mqtt.client import HUNG_UP, explain, new_client
+from agent.mqtt.connection import Connection, Handler
+from agent.mqtt.outbox import Letter, Outbox
+from agent.mqtt.settings import MqttSettings
 
 log = logging.getLogger(__name__)
 
-_QUEUED_EVENTS = 10_000
-_KEEPALIVE_SECONDS = 15
-_SHUTDOWN_SECONDS = 2.0
+SHUTDOWN_SECONDS = 2.0
+_FIRST_RETRY_SECONDS = 0.25
+_LONGEST_RETRY_SECONDS = 3.0
+_STEADY_SECONDS = 10.0  # a connection that lasted this long resets the backoff
 
 
 class Link:
-    """paho queues without limit behind a stalled broker, so messages wait here until it has room for them."""
+    """Each connection has a fresh paho client, so that nothing is queued or sent again except by the outbox."""
 
     def __init__(self, settings: MqttSettings, device: str) -> None:
-        if not device or set(device) & set("/+#\0") or set(settings.prefix) & set("+#\0"):
-            raise BadInput(f"{settings.prefix}/{device} cannot be a topic: no + or #, and no / in the device's name")
+        self._settings = settings
+        self._address = settings.address()
         self._root = f"{settings.prefix}/{device}"
-        self._lock = threading.Lock()
-        self._newest: dict[str, tuple[bytes, int, bool]] = {}
-        self._retained: dict[str, tuple[bytes, int, bool]] = {}
-        self._in_order: deque[tuple[str, bytes]] = deque(maxlen=_QUEUED_EVENTS)
-        self._subscriptions: list[str] = []
-        self._wake, self._connected = threading.Event(), threading.Event()
-        self._closed = False
-        self.overflowed = 0
-        self._client = self._new_client(settings.url or "")
+        # The same on every run, so that the broker ends a dead run's connection, will and all, before the new one.
+        # 23 letters and digits are what every broker must accept.
+        self._client_id = settings.client_id or f"sceneshift{hashlib.sha256(self._root.encode()).hexdigest()[:13]}"
+        self._protocols = [MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311]
+        new_client(settings)  # a bad password file or certificate is an error now, not a retry for ever
+        self._outbox = Outbox()
+        self._handlers: dict[str, Handler] = {}
+        self._alarm, self._bell = socket.socketpair()
+        self._bell.setblocking(False)
+        self._thread = threading.Thread(target=self._keep_connected, name="mqtt", daemon=True)
+        self._tried = threading.Event()
+        self._closing = False
+        self._connections = 0
+        self._problem: str | None = None
+        self.connected = False
 
     def topic(self, name: str) -> str:
         return f"{self._root}/{name}"
 
-    def subscribe(self, topic: str, handler: Callable[[bytes], None]) -> None:
+    def subscribe(self, topic: str, handler: Handler) -> None:
         """Call before `start`. The handler runs on the network thread."""
-        self._subscriptions.append(topic)
-        self._client.message_callback_add(topic, lambda _client, _data, message: handler(bytes(message.payload)))
+        self._handlers[topic] = handler
 
     def start(self, patience: float) -> None:
-        self._client.loop_start()
-        threading.Thread(target=self._send_forever, name="mqtt-send", daemon=True).start()
-        if not self._connected.wait(patience):
-            log.warning("no broker at %s:%d yet; tracking goes on", self._client.host, self._client.port)
+        """Waits that long at most for the first attempt to succeed or fail."""
+        self._thread.start()
+        self._tried.wait(patience)
 
     def publish_newest(self, topic: str, payload: bytes, *, qos: int = 0, retain: bool = False) -> None:
         """Replaces whatever still waits for this topic. A retained value is sent again on every connection."""
-        with self._lock:
-            self._newest[topic] = (payload, qos, retain)
-            if retain:
-                self._retained[topic] = self._newest[topic]
-        self._wake.set()
+        self._outbox.put(Letter(topic, payload, qos, retain))
+        self._ring()
 
-    def publish_in_order(self, topic: str, payload: bytes) -> None:
-        """At least once. When the queue is full the oldest is lost, and counted."""
-        with self._lock:
-            self.overflowed += len(self._in_order) == _QUEUED_EVENTS
-            self._in_order.append((topic, payload))
-        self._wake.set()
+    def publish_in_order(self, topic: str, payload: bytes, delivered: Callable[[], None] | None = None) -> None:
+        """At least once. When the queue is full the oldest is lost, and counted.
+
+        `delivered` is called on the network thread when the broker has accepted the message.
+        """
+        self._outbox.put(Letter(topic, payload, in_order=True, delivered=delivered))
+        self._ring()
+
+    def report(self) -> dict[str, Any]:
+        return {
+            "connected": self.connected,
+            "queued": self._outbox.queued,
+            "overflowed": self._outbox.overflowed,
+            "tracks_dropped": self._outbox.superseded,
+            "reconnects": max(self._connections - 1, 0),
+        }
 
     def close(self) -> None:
-        deadline = time.monotonic() + _SHUTDOWN_SECONDS
-        while self._connected.is_set() and (self._newest or self._in_order) and time.monotonic() < deadline:
-            time.sleep(0.01)
-        self._closed = True
-        self._wake.set()
-        # A clean disconnect cancels the will.
-        farewell = self._client.publish(self.topic("availability"), "offline", qos=1, retain=True)
-        if farewell.rc == paho.MQTT_ERR_SUCCESS:
-            farewell.wait_for_publish(max(deadline - time.monotonic(), 0.2))
-        self._client.disconnect()
+        """Sends what waits, then `offline`. Past the deadline the process's end sets off the will instead."""
+        self._closing = True
+        self._ring()
+        if self.connected:
+            self._thread.join(SHUTDOWN_SECONDS)
+        if self._outbox.queued:
+            log.warning("%d events never reached the broker", self._outbox.queued)
 
-    def _new_client(self, url: str) -> paho.Client:
+    def _ring(self) -> None:
+        with contextlib.suppress(BlockingIOError):
+            self._bell.send(b"!")
+
+    def _keep_connected(self) -> None:
+        retry = _FIRST_RETRY_SECONDS
+        while not self._closing:
+            began = time.monotonic()
+            try:
+                problem = self._connect_and_serve()
+            except BadInput as error:
+                problem = str(error)
+            except OSError as error:
+                problem = f"{error.filename}: {error.strerror}" if error.filename else explain(error)
+            except Exception as error:  # noqa: BLE001  paho raises all sorts when the peer does not speak MQTT
+                problem = f"its answer is not MQTT ({type(error).__name__}); check the port"
+            if self._closing:
+                return
+            if problem != self._problem:
+                log.warning("no broker at %s: %s. Tracking goes on", self._address, problem)
+            self._problem = problem
+            self._tried.set()
+            steady = time.monotonic() - began > _STEADY_SECONDS
+            retry = _FIRST_RETRY_SECONDS if steady else min(2 * retry, _LONGEST_RETRY_SECONDS)
+            time.sleep(retry)
+
+    def _connect_and_serve(self) -> str:
+        """Returns why the connection ended."""
+        client = new_client(self._settings, self._client_id, self._protocols[0])
+        connection = Connection(client, self.topic("availability"), self._handlers)
         try:
-            address = urlsplit(url)
-            port = address.port or {"mqtt": 1883, "mqtts": 8883}[address.scheme]
-            if address.scheme not in ("mqtt", "mqtts") or not address.hostname:
-                raise ValueError
-        except (ValueError, KeyError):
-            raise BadInput("the broker's address must look like mqtt://HOST:PORT or mqtts://HOST:PORT") from None
-        client = paho.Client(CallbackAPIVersion.VERSION2, self._root.replace("/", "-"))
-        client.suppress_exceptions = True  # or one in a callback ends the network thread unnoticed
-        if address.scheme == "mqtts":
-            client.tls_set()
-        if address.username:
-            client.username_pw_set(address.username, address.password)
-        client.will_set(self.topic("availability"), "offline", qos=1, retain=True)
-        client.reconnect_delay_set(1, 4)
-        client.on_connect = self._on_connect
-        client.on_disconnect = lambda *_: self._connected.clear()
-        client.on_publish = lambda *_: self._wake.set()
-        client.connect_async(address.hostname, port, _KEEPALIVE_SECONDS)
-        return client
+            began = time.monotonic()
+            connection.open(self._settings)
+            while connection.alive and connection.answer is None:
+                connection.turn(self._alarm)
+            answer = connection.answer
+            if answer is None and time.monotonic() - began >= self._settings.keepalive:
+                return "it does not answer"
+            if answer is None or answer == "Unsupported protocol version":
+                self._protocols.reverse()
+                return HUNG_UP
+            if answer.is_failure:
+                return f"it refused the connection ({answer})"
+            self._serve(connection)
+            return "the connection was lost"
+        finally:
+            self.connected = False
+            self._outbox.give_back(connection.unacknowledged)
+            connection.drop()
 
-    def _on_connect(self, client: paho.Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
-        if reason.is_failure:
-            log.warning("the broker refused the connection: %s", reason)
-            return
-        client.publish(self.topic("availability"), "online", qos=1, retain=True)
-        for topic in self._subscriptions:
-            client.subscribe(topic, qos=1)
-        with self._lock:
-            self._newest = dict(self._retained)
-        self._connected.set()
-        self._wake.set()
-
-    def _send_forever(self) -> None:
-        while not self._closed:
-            self._wake.wait(0.2)
-            self._wake.clear()
-            while not self._closed and self._has_room() and (message := self._next_message()):
-                topic, payload, qos, retain = message
-                self._client.publish(topic, payload, qos, retain)
-
-    def _has_room(self) -> bool:
-        return self._connected.is_set() and not self._client.want_write()
-
-    def _next_message(self) -> tuple[str, bytes, int, bool] | None:
-        with self._lock:
-            if self._newest:
-                topic = next(iter(self._newest))
-                return (topic, *self._newest.pop(topic))
-            return (*self._in_order.popleft(), 1, False) if self._in_order else None
+    def _serve(self, connection: Connection) -> None:
+        connection.greet()
+        self._outbox.refresh()
+        if self._problem:
+            log.info("connected to the broker at %s", self._address)
+        self.connected, self._problem = True, None
+        self._connections += 1
+        self._tried.set()
+        self._ring()
+        while connection.alive and not (self._closing and self._outbox.empty):
+            connection.turn(self._alarm)
+            connection.send_from(self._outbox)
+        if connection.alive:
+            connection.announce(b"offline")
+            while connection.alive and not connection.settled:
+                connection.turn(self._alarm)
+            connection.disconnect()

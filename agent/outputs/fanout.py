@@ -13,7 +13,7 @@ from agent.identity import Identity
 from agent.mqtt.link import Link
 from agent.outputs.counting.census import Census, Counts
 from agent.outputs.counting.tallies import Event
-from agent.outputs.files import open_files, open_standard_output
+from agent.outputs.destinations import open_sinks
 from agent.outputs.messages import Message, heading, tracks_message
 from agent.outputs.sink import Sink
 from agent.outputs.topics import Topics
@@ -26,23 +26,13 @@ class Outputs:
     def __init__(
         self, config: Config, identity: Identity, source: Source, link: Link | None, state_dir: Path | None
     ) -> None:
-        """A feature's modules are imported only if it is on."""
         self._identity = identity
         self._live = source.live
         self._sequence = itertools.count(1)
         self._census = Census(config)
         self._counts: Counts | None = None
         self._stamp = 0.0  # of the latest frame
-        self._sinks: list[Sink] = []
-        self._sinks += open_files(config, source)
-        if link:
-            self._sinks.append(Topics(link, identity, config.publish))
-        if config.serial.port:
-            from agent.outputs.serial_port import SerialPort
-
-            self._sinks.append(SerialPort(config.serial, self._census.counts()))
-        if not self._sinks:
-            self._sinks.append(open_standard_output(source))
+        self._sinks = open_sinks(config, identity, source, link, state_dir, self._census)
 
     def frame(self, result: Result) -> None:
         self._stamp = result.frame.stamp
@@ -57,8 +47,6 @@ class Outputs:
 
     def status(self, fields: Message) -> None:
         """Called about once a second, with or without frames."""
-        if self._counts is None and fields["camera"] != "ok":
-            self._share_counts(self._now())  # or the broker keeps showing the last run's
         message = heading(self._identity) | fields
         for sink in self._sinks:
             sink.status(message)

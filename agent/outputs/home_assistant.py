@@ -1,0 +1,98 @@
+"""MQTT device discovery: tells Home Assistant which of our topics are which entities."""
+
+import hashlib
+import re
+from importlib.metadata import version
+
+import msgspec
+
+from agent.config import Config
+from agent.mqtt.link import Link
+from agent.outputs.messages import Message
+
+_PEOPLE = {"platform": "sensor", "state_class": "measurement", "unit_of_measurement": "people"}
+_TOTAL = _PEOPLE | {"state_class": "total_increasing"}
+_OCCUPANCY = {"platform": "binary_sensor", "device_class": "occupancy"}
+
+
+def announce(config: Config, device: str, link: Link) -> None:
+    """The link repeats a retained message on every connection. Home Assistant's own restart is heard here."""
+    prefix = config.home_assistant.discovery_prefix
+    device_id = _identifier(f"{config.mqtt.prefix}_{device}")
+    release = version("sceneshift")
+    entities = _counting_entities(config, link) | _diagnostic_entities(link)
+    payload = msgspec.json.encode(
+        {
+            "device": {"identifiers": [device_id], "name": device, "model": "Sceneshift", "sw_version": release},
+            "origin": {"name": "Sceneshift", "sw_version": release},
+            "availability": [{"topic": link.topic("availability")}],
+            "components": {key: entity | {"unique_id": f"{device_id}_{key}"} for key, entity in entities.items()},
+        }
+    )
+
+    def send() -> None:
+        link.publish_newest(f"{prefix}/device/{device_id}/config", payload, qos=1, retain=True)
+
+    link.subscribe(f"{prefix}/status", lambda state: send() if state == b"online" else None)
+    send()
+
+
+def _counting_entities(config: Config, link: Link) -> dict[str, Message]:
+    # Without the camera these are unavailable, where 0 would switch the lights off. Totals stay true.
+    seen = {
+        "availability": [
+            {"topic": link.topic("availability")},
+            {
+                "topic": link.topic("status"),
+                "value_template": "{{ 'online' if value_json.camera == 'ok' else 'offline' }}",
+            },
+        ],
+        "availability_mode": "all",
+    }
+    count = link.topic("count")
+    entities = {
+        "occupancy": _OCCUPANCY | seen | _reading("Occupancy", count, _occupied("value | int(None)")),
+        "count": _PEOPLE | seen | _reading("People", count, "value | int(None)", icon="mdi:account-multiple"),
+    }
+    for zone in config.zones:
+        key, topic, name = f"zone_{_identifier(zone.name)}", link.topic(f"zones/{zone.name}"), zone.name
+        entities |= {
+            f"{key}_occupancy": _OCCUPANCY | seen | _reading(f"{name} occupancy", topic, _occupied("value_json.count")),
+            f"{key}_count": _PEOPLE
+            | seen
+            | _reading(f"{name} people", topic, "value_json.count", icon="mdi:account-multiple"),
+            f"{key}_entries": _TOTAL | _reading(f"{name} entries", topic, "value_json.entries", icon="mdi:counter"),
+        }
+    for line in config.lines:
+        for way, icon in (("in", "mdi:login"), ("out", "mdi:logout")):
+            reading = _reading(f"{line.name} {way}", link.topic(f"lines/{line.name}"), f"value_json['{way}']", icon=icon)
+            entities[f"line_{_identifier(line.name)}_{way}"] = _TOTAL | reading
+    return entities
+
+
+def _diagnostic_entities(link: Link) -> dict[str, Message]:
+    status = link.topic("status")
+    sensor = {"platform": "sensor", "entity_category": "diagnostic"}
+    measured = sensor | {"state_class": "measurement"}
+    problem = sensor | {"platform": "binary_sensor", "device_class": "problem"}
+    celsius = {"device_class": "temperature", "unit_of_measurement": "°C"}
+    return {
+        "fps": measured | _reading("Frame rate", status, "value_json.fps", unit_of_measurement="fps", icon="mdi:speedometer"),
+        "combo": sensor | _reading("Combo", status, "value_json.combo", icon="mdi:swap-horizontal"),
+        "temperature": measured | _reading("Temperature", status, "value_json.temperature", **celsius),
+        "camera": problem | _reading("Camera", status, "'OFF' if value_json.camera == 'ok' else 'ON'"),
+    }
+
+
+def _reading(name: str, topic: str, expression: str, **more: str) -> Message:
+    return {"name": name, "state_topic": topic, "value_template": "{{ " + expression + " }}"} | more
+
+
+def _occupied(people: str) -> str:
+    return f"None if {people} is none else 'ON' if {people} else 'OFF'"
+
+
+def _identifier(name: str) -> str:
+    """Home Assistant takes only these characters. The hash keeps apart names that differ in others."""
+    plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    return plain if plain == name else f"{plain}_{hashlib.sha256(name.encode()).hexdigest()[:6]}"

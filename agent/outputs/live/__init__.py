@@ -1,0 +1,1 @@
+"""The optional web server: the live view, /metrics and /healthz."""

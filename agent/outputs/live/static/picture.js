@@ -1,0 +1,73 @@
+// Draws the frame, its tracks, and the zones, lines and masks.
+
+import { hue, surface } from "./page.js";
+
+const COLOURS = { zones: "#38bdf8", lines: "#fbbf24", masks: "#a3a3a3" };
+const FILLS = { zones: "#38bdf826", masks: "#000000a0" };
+
+export function drawPicture(canvas, { frame, image, anchor }, places) {
+  if (frame) canvas.style.setProperty("--aspect", frame.width / frame.height);
+  const { context, width, height } = surface(canvas);
+  context.fillStyle = "#222b36";
+  context.fillRect(0, 0, width, height);
+  if (image) context.drawImage(image, 0, 0, width, height);
+
+  function label(text, x, y, colour) {
+    const length = context.measureText(text).width + 10;
+    const left = Math.max(0, Math.min(x, width - length));
+    const top = Math.max(0, Math.min(y, height - 18));
+    context.fillStyle = colour;
+    context.fillRect(left, top, length, 18);
+    context.fillStyle = "#000";
+    context.fillText(text, left + 5, top + 10);
+  }
+
+  function dot(x, y, radius, colour) {
+    context.beginPath();
+    context.arc(x, y, radius, 0, 2 * Math.PI);
+    context.fillStyle = colour;
+    context.fill();
+  }
+
+  function path(points) {
+    context.beginPath();
+    for (const point of points) context.lineTo(...point);
+  }
+
+  /** An arrow that points the way that counts as `in`: to the right, looking along the line. */
+  function arrow([[x1, y1], [x2, y2]]) {
+    const length = Math.hypot(x2 - x1, y2 - y1);
+    const [alongX, alongY] = [(x2 - x1) / length, (y2 - y1) / length];
+    const at = (right, on) => [(x1 + x2) / 2 - alongY * right + alongX * on, (y1 + y2) / 2 + alongX * right + alongY * on];
+    path([at(0, 0), at(28, 0), at(20, -6), at(28, 0), at(20, 6)]);
+    context.stroke();
+    const [x, y] = at(44, 0);
+    label("in", x - 10, y - 9, COLOURS.lines);
+  }
+
+  context.lineWidth = 2;
+  for (const { kind, name, points, unfinished } of places.filter((place) => place.points.length)) {
+    const corners = points.map(([x, y]) => [x * width, y * height]);
+    context.strokeStyle = COLOURS[kind];
+    path(corners);
+    if (kind !== "lines") {
+      if (!unfinished) context.closePath();
+      context.fillStyle = FILLS[kind];
+      context.fill();
+    }
+    context.stroke();
+    if (kind === "lines" && corners.length === 2) arrow(corners);
+    for (const [x, y] of corners) dot(x, y, 5, COLOURS[kind]);
+    label(name, corners[0][0] + 8, corners[0][1] - 24, COLOURS[kind]);
+  }
+
+  for (const track of frame?.tracks ?? []) {
+    const [left, top, wide, tall] = track.box.map((value) => (value * width) / frame.width);
+    const colour = `hsl(${hue(track.id)} 90% 68%)`;
+    context.strokeStyle = colour;
+    context.setLineDash(track.predicted ? [5, 4] : []);
+    context.strokeRect(left, top, wide, tall);
+    dot(left + wide / 2, top + (anchor === "feet" ? tall : tall / 2), 4, colour);
+    label(String(track.id), left - 1, top - 18, colour);
+  }
+}

@@ -1,96 +1,131 @@
 """Times every stage on this machine."""
 
+import itertools
+import logging
+import os
 import platform
-import statistics
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 
-import cv2
 import numpy as np
+import psutil
 
-from agent.artifact.arrays import Array, QuantisedRows
-from agent.artifact.content import Pca, Scenario, SceneModel
+from agent import workloads
+from agent.capture.footage import Footage
+from agent.detectors.backend import Backend
 from agent.detectors.family import Family
-from agent.detectors.kinds import build_detector
-from agent.perception import detect_with_looks
-from agent.profile import Profile
-from agent.scene import features
-from agent.scene.analyser import SceneMatcher
-from agent.tracking.appearance import looks_of
-from agent.tracking.tracker import Tracker
-from agent.values import Detections, Image
+from agent.health.thermal import Thermometer
+from agent.profile import Profile, Soak, Timing
+from agent.values import Image
+from agent.workloads import Work
 
-FRAME_SIZE = (768, 576)
-_PEOPLE = 10
+log = logging.getLogger(__name__)
+
+Timer = Callable[[], float]
+
+_FEWEST_RUNS, _MOST_RUNS = 5, 100
+_SOAK_PERIODS = 12
+_FRAMES_DECODED = 100
 
 
-def measure_profile(families: Iterable[Family], name: str, threads: int) -> Profile:
-    image = _street()
-    thumbnail = features.thumbnail(image)
-    window = np.array([features.describe(np.roll(thumbnail, shift, 1)) for shift in range(8)])
-    match = SceneMatcher(_full_size_model())
+def is_network(family: Family) -> bool:
+    return family.kind in ("stride", "tflite")
+
+
+def measure_profile(
+    families: Sequence[Family],
+    name: str,
+    threads: int,
+    *,
+    backend: Backend,
+    soak_seconds: float,
+    footage: Footage | None = None,
+) -> Profile:
+    """`latencies` are for `threads`. With `footage`, its picture and its codec are timed in place of stand-ins."""
+    image = next(footage.images()) if footage else workloads.street()
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    counts = sorted({threads, *(count for count in (1, 2, 4) if count <= cores)})
+    combos = {family.combo_name(size): (family, size) for family in families for size in family.sizes}
+    timings, latencies = [], {}
+    for combo, (family, size) in combos.items():
+        found = {n: _time_combo(family, size, image, n, backend) for n in counts if is_network(family) or n == threads}
+        log.info("%-16s %s", combo, "   ".join(map(_in_brief, found.values())))
+        timings += found.values()
+        latencies[combo] = found[threads].median
+    stages = {stage: typical_seconds(work) for stage, work in workloads.stages(image).items()}
+    decoding = _decoding_seconds(footage) if footage else typical_seconds(workloads.decoding_jpeg(image))
+    soak = None
+    if soak_seconds:
+        heaviest = max(combos, key=lambda combo: (is_network(combos[combo][0]), latencies[combo]))
+        log.info("running %s for %g s, to see whether the board throttles", heaviest, soak_seconds)
+        soak = run_soak(heaviest, workloads.detecting(*combos[heaviest], image, threads, backend), soak_seconds)
     return Profile(
         name=name,
         machine=platform.machine(),
+        backend=backend.name,
         threads=threads,
-        latencies={f.combo_name(size): time_combo(f, size, threads) for f in families for size in f.sizes},
-        tracking=_typical_seconds(_tracking_a_crowd(image)),
-        glance=_typical_seconds(lambda: features.thumbnail(image)),
-        features=_typical_seconds(lambda: features.describe(thumbnail)),
-        matching=_typical_seconds(lambda: match(window)),
+        cores=cores,
+        memory_mb=psutil.virtual_memory().total // 2**20,
+        latencies=latencies,
+        tracking=stages["tracking"],
+        glance=stages["glance"],
+        features=stages["features"],
+        matching=stages["matching"],
+        decoding=_rounded(decoding * 1e6 / (image.shape[0] * image.shape[1])),
+        timings=tuple(timings),
+        soak=soak,
     )
 
 
-def time_combo(family: Family, size: int, threads: int) -> float:
-    detector, image = build_detector(family, size, FRAME_SIZE, threads), _street()
-    return _typical_seconds(lambda: detect_with_looks(detector, image))
+def typical_seconds(work: Work, timer: Timer = time.perf_counter) -> float:
+    return _rounded(np.median(_sample(work, 0.2, timer)))
 
 
-def _typical_seconds(work: Callable[[], object]) -> float:
+def run_soak(combo: str, work: Work, seconds: float, timer: Timer = time.perf_counter) -> Soak:
+    thermometer, latencies, celsius = Thermometer(), [], []
+    began = timer()
+    for period in range(1, _SOAK_PERIODS + 1):
+        runs = [_once(work, timer)]
+        while timer() - began < seconds * period / _SOAK_PERIODS:
+            runs.append(_once(work, timer))
+        latencies.append(_rounded(np.median(runs)))
+        celsius.append(thermometer.celsius())
+    return Soak(combo=combo, seconds=seconds, latencies=tuple(latencies), celsius=tuple(celsius))
+
+
+def _time_combo(family: Family, size: int, image: Image, threads: int, backend: Backend) -> Timing:
+    work = workloads.detecting(family, size, image, threads, backend)
+    median, p90, worst = map(_rounded, np.percentile(_sample(work, 0.4, time.perf_counter), (50, 90, 100)))
+    memory = psutil.Process().memory_info().rss // 2**20
+    return Timing(combo=family.combo_name(size), threads=threads, median=median, p90=p90, worst=worst, memory_mb=memory)
+
+
+def _decoding_seconds(footage: Footage) -> float:
+    """The mean, since key frames are rare and dear."""
+    images = footage.images()
+    began = time.perf_counter()
+    count = sum(1 for _ in itertools.islice(images, _FRAMES_DECODED))
+    return (time.perf_counter() - began) / count
+
+
+def _sample(work: Work, seconds: float, timer: Timer) -> list[float]:
     work()
-    timings: list[float] = []
-    while len(timings) < 5 or (sum(timings) < 0.3 and len(timings) < 50):
-        began = time.perf_counter()
-        work()
-        timings.append(time.perf_counter() - began)
-    return round(statistics.median(timings), 6)
+    runs: list[float] = []
+    while len(runs) < _FEWEST_RUNS or (sum(runs) < seconds and len(runs) < _MOST_RUNS):
+        runs.append(_once(work, timer))
+    return runs
 
 
-def _street() -> Image:
-    """Smooth noise with dark figures on it: a flat picture would let cascades quit early."""
-    noise = np.random.default_rng(0).integers(60, 220, (72, 96, 3), np.uint8)
-    image = np.asarray(cv2.resize(noise, FRAME_SIZE, interpolation=cv2.INTER_CUBIC), np.uint8)
-    for left in range(40, FRAME_SIZE[0], FRAME_SIZE[0] // _PEOPLE):
-        cv2.circle(image, (left, 200), 10, (90, 110, 150), cv2.FILLED)
-        cv2.line(image, (left, 225), (left, 260), (40, 30, 30), 26)
-        for foot in (-12, 12):
-            cv2.line(image, (left, 260), (left + foot, 330), (50, 35, 20), 11)
-    return image
+def _once(work: Work, timer: Timer) -> float:
+    began = timer()
+    work()
+    return timer() - began
 
 
-def _tracking_a_crowd(image: Image) -> Callable[[], object]:
-    boxes = np.array([[70.0 * person, 190, 50, 140] for person in range(_PEOPLE)])
-    crowd = Detections(boxes, np.linspace(0.9, 0.2, _PEOPLE), looks_of(image, boxes))
-    tracker = Tracker()
-    return lambda: tracker.update(time.monotonic(), FRAME_SIZE, crowd, 0.4)
+def _rounded(seconds: float | np.floating) -> float:
+    return max(round(float(seconds), 6), 1e-6)
 
 
-def _full_size_model() -> SceneModel:
-    """Random numbers cost the same to multiply as real ones."""
-    random = np.random.default_rng(0).standard_normal
-    dimensions = sum(features.REDUCED_LENGTHS.values())
-    reductions = tuple(
-        Pca(
-            family=name,
-            mean=Array.of(random(length)),
-            basis=QuantisedRows.of(random((features.REDUCED_LENGTHS[name], length))),
-        )
-        for name, length in features.FAMILY_LENGTHS.items()
-    )
-    scenarios = tuple(
-        Scenario(
-            mean=Array.of(random(dimensions)), basis=QuantisedRows.of(random((10, dimensions))), frames=1, radius=1
-        )
-        for _ in range(15)
-    )
-    return SceneModel(recipe=features.RECIPE, window=30, rank=10, reductions=reductions, scenarios=scenarios)
+def _in_brief(timing: Timing) -> str:
+    threads = f"{timing.threads} thread{'s' if timing.threads > 1 else ''}"
+    return f"{threads} {1e3 * timing.median:6.1f} ms (p90 {1e3 * (timing.p90 or timing.median):6.1f})"

@@ -1,18 +1,14 @@
 """Fills the cache with whatever it lacks, and returns recordings."""
 
-import hashlib
-import sys
 from collections.abc import Iterable, Iterator
 
 from tqdm import tqdm
 
-from agent.detectors import suppression
 from agent.detectors.family import Family
-from agent.detectors.kinds import KINDS
 from agent.scene.features import RECIPE
-from agent.tracking import appearance
 from agent.values import Image
 from offline_tools.datasets.sequence import Sequence
+from offline_tools.detectors import detector_key
 from offline_tools.sweep import cache
 from offline_tools.sweep.chunks import CHUNK_FRAMES, Chunk, detect_in, fingerprint, survey
 from offline_tools.sweep.recording import RecordedDetections, Recording
@@ -35,11 +31,6 @@ def sweep(sequences: Iterable[Sequence], families: Iterable[Family], scheduler: 
                 cache.store(key, arrays)
             bar.update(_detector_runs(chunk))
     return [_recording(sequence, thumbnails[sequence.digest], combos) for sequence in sequences]
-
-
-def detector_key(family: Family, size: int) -> str:
-    code = cache.code_digest(sys.modules[KINDS[family.kind].__module__], suppression, appearance)
-    return cache.key_of(family.name, family.kind, hashlib.sha256(family.weights).digest(), size, code)
 
 
 def _thumbnails(sequences: list[Sequence]) -> dict[str, Image]:

@@ -15,8 +15,6 @@ from agent.outputs.counting.census import Census, Counts
 from agent.outputs.counting.tallies import Event
 from agent.outputs.destinations import open_sinks
 from agent.outputs.messages import Message, heading, tracks_message
-from agent.outputs.sink import Sink
-from agent.outputs.topics import Topics
 from agent.values import Result
 
 log = logging.getLogger(__name__)

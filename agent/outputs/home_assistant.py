@@ -65,7 +65,9 @@ def _counting_entities(config: Config, link: Link) -> dict[str, Message]:
         }
     for line in config.lines:
         for way, icon in (("in", "mdi:login"), ("out", "mdi:logout")):
-            reading = _reading(f"{line.name} {way}", link.topic(f"lines/{line.name}"), f"value_json['{way}']", icon=icon)
+            reading = _reading(
+                f"{line.name} {way}", link.topic(f"lines/{line.name}"), f"value_json['{way}']", icon=icon
+            )
             entities[f"line_{_identifier(line.name)}_{way}"] = _TOTAL | reading
     return entities
 
@@ -77,7 +79,8 @@ def _diagnostic_entities(link: Link) -> dict[str, Message]:
     problem = sensor | {"platform": "binary_sensor", "device_class": "problem"}
     celsius = {"device_class": "temperature", "unit_of_measurement": "°C"}
     return {
-        "fps": measured | _reading("Frame rate", status, "value_json.fps", unit_of_measurement="fps", icon="mdi:speedometer"),
+        "fps": measured
+        | _reading("Frame rate", status, "value_json.fps", unit_of_measurement="fps", icon="mdi:speedometer"),
         "combo": sensor | _reading("Combo", status, "value_json.combo", icon="mdi:swap-horizontal"),
         "temperature": measured | _reading("Temperature", status, "value_json.temperature", **celsius),
         "camera": problem | _reading("Camera", status, "'OFF' if value_json.camera == 'ok' else 'ON'"),

@@ -14,6 +14,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
 
+from agent.credentials import secret_path
 from agent.errors import BadInput
 from agent.outputs.live.board import Board
 from agent.outputs.live.metrics import exposition
@@ -40,7 +41,7 @@ class Server(Sink):
 
     def __init__(self, settings: LiveViewSettings, board: Board) -> None:
         self.board = board
-        self.token = _read_token(Path(settings.token_file)) if settings.token_file else None
+        self.token = _read_token(secret_path(settings.token_file)) if settings.token_file else None
         self._room = threading.BoundedSemaphore(_MOST_CONNECTIONS)
         self._closed = threading.Event()
         ipv6 = ":" in settings.host

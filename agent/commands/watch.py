@@ -78,7 +78,7 @@ def _follow(turns: Iterator[Heard], settings: MqttSettings, *, as_json: bool) ->
 def _lines(fleet: Fleet, prefix: str, message: paho.MQTTMessage, *, as_json: bool) -> list[str]:
     device, _, topic = message.topic.removeprefix(f"{prefix}/").partition("/")
     try:
-        content = read_payload(topic, message.payload)
+        content = read_payload(topic, bytes(message.payload))
         if as_json:
             return [msgspec.json.encode({"device": device, "topic": topic, "message": content}).decode()]
         return fleet.hear(device, topic, content)

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 
 from agent.outputs.counting.geometry import Point, contains
 from agent.outputs.counting.places import outline
-from agent.outputs.counting.tallies import Event, LineTally, ZoneTally
+from agent.outputs.counting.tallies import Event, Headcount, LineTally, ZoneTally
 from agent.outputs.settings import OutputSettings
 from agent.values import Result, Size, Track
 
 _PATH_POINTS = 64
 _PATH_SECONDS = 0.25  # between points, until the path is full
-_FALL_SECONDS = 1.0  # so that a missed detection does not flick a light off
 
 Key = tuple[str, str, str]
 """Names one running figure: its kind, its place and what is counted, such as ("lines", "gate", "in")."""
@@ -52,8 +51,7 @@ class Census:
         self._zones = [ZoneTally(zone) for zone in settings.zones]
         self._lines = [LineTally(line) for line in settings.lines]
         self._people: dict[int, _Person] = {}
-        self._in_view: int | None = None
-        self._crowds: dict[int, float] = {}  # when each number of people was last in view
+        self._in_view = Headcount()
         self._resize((1, 1))
 
     def resume(self, totals: Mapping[Key, float]) -> None:
@@ -63,10 +61,9 @@ class Census:
             line.totals = {way: round(totals.get(("lines", line.name, way), 0)) for way in line.totals}
 
     def counts(self) -> Counts:
-        seen = self._in_view is not None
         return Counts(
-            self._in_view,
-            {zone.name: (len(zone.inside) if seen else None, zone.entries) for zone in self._zones},
+            self._in_view.people,
+            {zone.name: (zone.people, zone.entries) for zone in self._zones},
             {line.name: (line.totals["in"], line.totals["out"]) for line in self._lines},
         )
 
@@ -79,16 +76,18 @@ class Census:
             events += self.end_all("gone")
             self._resize(result.frame.size)
         visible = [track for track in result.tracks if self._follow(track, now, events)]
-        self._crowds = {count: then for count, then in self._crowds.items() if now - then < _FALL_SECONDS}
-        self._crowds[len(visible)] = now
-        self._in_view = max(self._crowds)
+        self._in_view.see(len(visible), now)
+        for zone in self._zones:
+            zone.headcount.see(sum(track.id in zone.inside for track in visible), now)
         return (result if len(visible) == len(result.tracks) else dataclasses.replace(result, tracks=visible)), events
 
     def end_all(self, reason: str) -> list[Event]:
         events: list[Event] = []
         for track in list(self._people):
             self._end(track, reason, events)
-        self._in_view, self._crowds = None, {}
+        self._in_view = Headcount()
+        for zone in self._zones:
+            zone.headcount = Headcount()
         return events
 
     def _resize(self, size: Size) -> None:

@@ -7,7 +7,23 @@ from agent.outputs.counting.places import Line, Zone, outline
 from agent.outputs.messages import Message
 from agent.values import Size
 
+_FALL_SECONDS = 1.0
+
 Event = tuple[str, Message]  # its type, and its own fields
+
+
+class Headcount:
+    """Rises at once and falls a second later, so that a missed detection does not flick a light off."""
+
+    def __init__(self) -> None:
+        self.people: int | None = None  # unknown
+        self._seen: dict[int, float] = {}  # when each number was last seen
+
+    def see(self, people: int, now: float) -> None:
+        self._seen[people] = now
+        while now - self._seen[most := max(self._seen)] >= _FALL_SECONDS:
+            del self._seen[most]
+        self.people = most
 
 
 @dataclass(slots=True)
@@ -67,8 +83,14 @@ class ZoneTally:
         self.name = zone.name
         self.entries = 0
         self.inside: dict[int, float] = {}  # since when
+        self.headcount = Headcount()
         self._points = zone.points
         self.resize((1, 1))
+
+    @property
+    def people(self) -> int | None:
+        """Those inside who are also in view: a lost track stays inside for a while, in case it comes back."""
+        return self.headcount.people and min(self.headcount.people, len(self.inside))
 
     def resize(self, size: Size) -> None:
         self._outline = outline(self._points, size)

@@ -1,5 +1,6 @@
 """What each stage costs on one platform, and the JSON file that says so."""
 
+import json
 import statistics
 from pathlib import Path
 from typing import Annotated, Literal
@@ -91,12 +92,15 @@ class _Versioned(msgspec.Struct):
 
 
 def read_profile(path: Path) -> Profile:
+    """Prices are edited by hand, so a number may come in quotes."""
     try:
-        text = path.read_text("utf-8-sig")
-        if (found := msgspec.json.decode(text, type=_Versioned).format) > FORMAT:
+        content = json.loads(path.read_text("utf-8-sig"))
+        if (found := msgspec.convert(content, _Versioned, strict=False).format) > FORMAT:
             raise BadInput(f"{path}: profile format {found} is newer than this release reads; upgrade Sceneshift")
-        return msgspec.json.decode(text, type=Profile)
-    except (UnicodeDecodeError, msgspec.DecodeError) as error:
+        return msgspec.convert(content, Profile, strict=False)
+    except json.JSONDecodeError as error:
+        raise BadInput(f"{path}:{error.lineno}: not a profile: {error.msg}") from error
+    except (UnicodeDecodeError, RecursionError, msgspec.ValidationError) as error:
         raise BadInput(f"{path}: not a profile: {error}") from error
 
 

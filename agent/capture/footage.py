@@ -1,10 +1,11 @@
 """Recorded footage: a video file, a folder of frames, or a MOTChallenge sequence that holds either."""
 
 import configparser
+import contextlib
 import logging
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -18,10 +19,11 @@ from agent.values import Image, Size
 log = logging.getLogger(__name__)
 
 _IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm"}
-_VIDEO_SUFFIXES = {".mp4", ".m4v", ".avi", ".mkv", ".mov", ".webm", ".mpg", ".mpeg", ".ts", ".h264", ".wmv", ".mjpeg"}
+VIDEO_SUFFIXES = {".mp4", ".m4v", ".avi", ".mkv", ".mov", ".webm", ".mpg", ".mpeg", ".ts", ".h264", ".wmv", ".mjpeg"}
 _ASSUMED_FPS = 25.0
 _HIGHEST_FPS = 1000
 _LONGEST_SIDE = 8192
+_SHORTEST_SEEK = 50  # frames; a seek decodes from a key frame, so a shorter one saves nothing
 
 
 class Reader(Protocol):
@@ -40,59 +42,106 @@ class Footage:
     is_video: bool
     fps: float
     size: Size
-    length: int  # for a video, what its header claims
+    length: int  # for a video, what its header claims, or 0
+    rate_assumed: bool = False
+    seekable: bool = True
+    stills: bool = False  # unrelated pictures of any size, each fitted into `size`
 
     def reader(self) -> Reader:
         return _VideoReader(self) if self.is_video else _FolderReader(self)
 
     def images(self, start: int = 0, *, seek: bool = False) -> Iterator[Image]:
         """From frame start + 1. Seeking is quick, but may land a few frames off in a video whose rate varies."""
-        reader = self.reader()
-        try:
-            if seek and start and isinstance(reader, _VideoReader):
+        with contextlib.closing(self.reader()) as reader:
+            if seek and start and self.seekable and isinstance(reader, _VideoReader):
                 reader.seek(start)
             else:
                 for _ in range(start):
                     reader.advance()
             while reader.advance():
                 yield reader.image()
-        finally:
-            reader.close()
+
+    def images_at(self, indices: Iterable[int]) -> Iterator[Image]:
+        """Frames by rising index from 0, as far as the footage goes. It seeks across long gaps."""
+        position = 0
+        with contextlib.closing(self.reader()) as reader:
+            for index in indices:
+                if index - position > _SHORTEST_SEEK and self.seekable and isinstance(reader, _VideoReader):
+                    reader.seek(position := index)
+                if not all(reader.advance() for _ in range(position, index + 1)):
+                    return
+                position = index + 1
+                yield reader.image()
+
+    def count_frames(self) -> int:
+        with contextlib.closing(self.reader()) as reader:
+            return sum(iter(reader.advance, False))
 
 
-def open_footage(path: Path) -> Footage:
+@dataclass(frozen=True)
+class Seqinfo:
+    name: str
+    fps: float | None
+    size: Size | None
+
+
+def open_footage(path: Path, *, warn: bool = True) -> Footage:
     if not path.exists():
         raise BadInput(f"{path}: no such file or folder")
-    if not path.is_dir():
-        return _open_video(path, path.stem, None)
-    name, fps = _read_seqinfo(path)
-    if frames := _files_in(path / "img1" if (path / "img1").is_dir() else path, _IMAGE_SUFFIXES):
-        if fps is None:
-            log.warning("%s states no frame rate in a seqinfo.ini: assuming %g", path, _ASSUMED_FPS)
-        return Footage(name, frames, False, fps or _ASSUMED_FPS, _size_of(_read_image(frames[0]), path), len(frames))
-    videos = _files_in(path, _VIDEO_SUFFIXES)
-    if len(videos) != 1:
-        raise BadInput(f"{path}: expected frames, an img1 folder or one video, and found {len(videos)} videos")
-    return _open_video(videos[0], name, fps)
+    footage = _open_folder(path) if path.is_dir() else _open_video(path, path.stem, None)
+    if warn:
+        warn_of_assumed_rate(footage)
+    return footage
 
 
-def _files_in(folder: Path, suffixes: set[str]) -> tuple[Path, ...]:
-    """In counting order, so that 2.jpg comes before 10.jpg. Hidden files are what macOS leaves behind."""
-    files = [f.absolute() for f in folder.iterdir() if f.suffix.lower() in suffixes and not f.name.startswith(".")]
-    return tuple(sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.name)))
+def warn_of_assumed_rate(footage: Footage) -> None:
+    if footage.rate_assumed:
+        log.warning("note: %s has no frameRate in a seqinfo.ini, so %g is assumed", footage.name, footage.fps)
 
 
-def _read_seqinfo(folder: Path) -> tuple[str, float | None]:
-    """The name and the frame rate. Size and length are taken from the pictures."""
-    path, ini = folder / "seqinfo.ini", configparser.ConfigParser(interpolation=None)
+def is_picture(path: Path) -> bool:
+    """Hidden files are what macOS leaves behind."""
+    return path.suffix.lower() in _IMAGE_SUFFIXES and not path.name.startswith(".")
+
+
+def fitting_scale(size: Size, frame: Size) -> float:
+    return min(frame[0] / size[0], frame[1] / size[1])
+
+
+def read_seqinfo(folder: Path) -> Seqinfo:
+    path, ini = (
+        folder / "seqinfo.ini",
+        configparser.ConfigParser(interpolation=None, inline_comment_prefixes=(";", "#")),
+    )
     try:
         ini.read(path, "utf-8-sig")
-        fps = float(rate.replace(",", ".")) if (rate := ini.get("Sequence", "frameRate", fallback="")) else None
+        stated = next((dict(ini[section]) for section in ini if section.strip().lower() == "sequence"), {})
+        fps = float(rate.replace(",", ".")) if (rate := stated.get("framerate")) else None
+        width, height = (int(stated.get(key) or 0) for key in ("imwidth", "imheight"))
     except (configparser.Error, ValueError) as error:
         raise BadInput(f"{path}: {error}") from error
     if fps is not None and not 0 < fps <= _HIGHEST_FPS:
         raise BadInput(f"{path}: frameRate must be above 0 and at most {_HIGHEST_FPS}, not {fps:g}")
-    return ini.get("Sequence", "name", fallback=folder.resolve().name), fps
+    return Seqinfo(stated.get("name") or folder.resolve().name, fps, (width, height) if width and height else None)
+
+
+def _open_folder(path: Path) -> Footage:
+    """A video outranks a single picture beside it, which is its preview."""
+    info, has_img1 = read_seqinfo(path), (path / "img1").is_dir()
+    frames = _files_in(path / "img1" if has_img1 else path, _IMAGE_SUFFIXES)
+    videos = _files_in(path, VIDEO_SUFFIXES)
+    if frames and (has_img1 or len(frames) > 1 or not videos):
+        size = _size_of(read_image(frames[0]), path)
+        return Footage(info.name, frames, False, info.fps or _ASSUMED_FPS, size, len(frames), rate_assumed=not info.fps)
+    if len(videos) != 1:
+        raise BadInput(f"{path}: expected frames, an img1 folder or one video, and found {len(videos)} videos")
+    return _open_video(videos[0], info.name, info.fps)
+
+
+def _files_in(folder: Path, suffixes: set[str]) -> tuple[Path, ...]:
+    """In counting order, so that 2.jpg comes before 10.jpg."""
+    files = [f.absolute() for f in folder.iterdir() if f.suffix.lower() in suffixes and not f.name.startswith(".")]
+    return tuple(sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.name)))
 
 
 def _open_video(path: Path, name: str, fps: float | None) -> Footage:
@@ -107,7 +156,8 @@ def _open_video(path: Path, name: str, fps: float | None) -> Footage:
         raise BadInput(f"{path}: cannot be decoded as video")
     if fps is None:
         fps = stated_fps if math.isfinite(stated_fps) and 0 < stated_fps <= _HIGHEST_FPS else _ASSUMED_FPS
-    return Footage(name, (path.absolute(),), True, fps, _size_of(np.asarray(first, np.uint8), path), max(int(length), 0))
+    size = _size_of(np.asarray(first, np.uint8), path)
+    return Footage(name, (path.absolute(),), True, fps, size, max(int(length), 0), seekable=length > 0)
 
 
 def _capture(path: Path) -> cv2.VideoCapture:
@@ -122,12 +172,21 @@ def _size_of(image: Image, path: Path) -> Size:
     return width, height
 
 
-def _read_image(path: Path) -> Image:
+def read_image(path: Path) -> Image:
     content = np.fromfile(path, np.uint8)
     image = cv2.imdecode(content, cv2.IMREAD_COLOR) if content.size else None
     if image is None:
         raise BadInput(f"{path}: cannot be decoded as a picture")
     return np.asarray(image, np.uint8)
+
+
+def _fitted(image: Image, frame: Size) -> Image:
+    """In the top left corner, with grey in the rest."""
+    size = (image.shape[1], image.shape[0])
+    width, height = (max(round(side * fitting_scale(size, frame)), 1) for side in size)
+    fitted = np.full((frame[1], frame[0], 3), 128, np.uint8)
+    fitted[:height, :width] = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
+    return fitted
 
 
 class _VideoReader:
@@ -158,7 +217,9 @@ class _FolderReader:
 
     def image(self) -> Image:
         path, (width, height) = self._footage.files[self._index], self._footage.size
-        image = _read_image(path)
+        image = read_image(path)
+        if self._footage.stills:
+            return _fitted(image, self._footage.size)
         if image.shape[:2] != (height, width):
             raise BadInput(f"{path}: is {image.shape[1]}×{image.shape[0]}, but the first frame is {width}×{height}")
         return image

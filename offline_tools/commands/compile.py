@@ -7,7 +7,7 @@ from pathlib import Path
 from agent.artifact.file import pack, unpack
 from agent.storage import check_writable, write_atomically
 from offline_tools.commands.arguments import FPS, between
-from offline_tools.datasets.sequence import open_sequence
+from offline_tools.datasets.sequence import open_sequences
 from offline_tools.design.design import Options, design
 from offline_tools.detectors import DETECTORS_HELP, choose_families
 from offline_tools.profiles import choose_profile
@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     check_writable(args.output)
-    sequences = [open_sequence(path) for path in args.sequences]
+    sequences = open_sequences(args.sequences)
     families = choose_families(args.detectors)
     profile = choose_profile(args.profile, families)
     artifact = design(sweep(sequences, families), families, profile, Options(args.fps, args.scenarios))

@@ -10,7 +10,7 @@ from tqdm import tqdm
 from agent.artifact.content import Artifact
 from agent.artifact.file import bundled_artifact, load_artifact
 from offline_tools.commands.arguments import FPS
-from offline_tools.datasets.sequence import open_sequence
+from offline_tools.datasets.sequence import open_sequences
 from offline_tools.design.design import Options, design
 from offline_tools.evaluation.outcome import Outcome
 from offline_tools.evaluation.policies import Trial, score_everything
@@ -37,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     slowdown = Slowdown.parse(args.slowdown)
     artifact = load_artifact(args.artifact or bundled_artifact()).artifact
-    sequences = [open_sequence(path) for path in args.sequences]
+    sequences = open_sequences(args.sequences)
     profile = choose_profile(args.profile, artifact.families) if args.profile else artifact.profile
     recordings = sweep(sequences, artifact.families)
 

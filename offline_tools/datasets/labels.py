@@ -18,6 +18,12 @@ class Labels:
     boxes: Floats  # (n, 4), in the agent's convention
     scored: Flags  # False for a distractor: finding it is no mistake, and missing it is none either
 
+    @staticmethod
+    def of(rows: Floats) -> "Labels":
+        """From (n, 7) frame, id, box and whether it is scored, in any order."""
+        rows = rows[np.lexsort((rows[:, 1], rows[:, 0]))]
+        return Labels(rows[:, 0].astype(np.int64), rows[:, 1].astype(np.int64), rows[:, 2:6], rows[:, 6] > 0)
+
     @cached_property
     def digest(self) -> str:
         return hashlib.sha256(np.column_stack([self.frames, self.ids, self.boxes, self.scored]).tobytes()).hexdigest()

@@ -1,17 +1,23 @@
 """A folder of footage with its ground truth."""
 
 import hashlib
-from collections.abc import Iterator
+import itertools
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from agent.boxes import centres
-from agent.capture.footage import Footage, open_footage
+from agent.capture.footage import Footage, open_footage, read_seqinfo, warn_of_assumed_rate
 from agent.errors import BadInput
 from agent.values import Image
 from offline_tools.datasets.labels import Labels
 from offline_tools.datasets.mot import read_mot
+from offline_tools.datasets.stills import open_stills
+
+TRUTH = "gt/gt.txt"
+TEACHER_NOTE = "gt/model-labelled.txt"  # while it is there, every result says that the labels are a model's
 
 _MOST_OUTSIDE = 0.2  # people leave the picture, so some boxes are rightly centred outside it
 
@@ -31,7 +37,8 @@ class Sequence:
     def digest_of(self, start: int, stop: int) -> str:
         """Of frames start + 1 to stop. In a folder of frames it holds whatever becomes of the others."""
         parts = (self.digest, start, stop) if self.footage.is_video else self._file_digests[start:stop]
-        return hashlib.sha256(repr(parts).encode()).hexdigest()
+        fitted = (parts, self.footage.size) if self.footage.stills else parts
+        return hashlib.sha256(repr(fitted).encode()).hexdigest()
 
     @cached_property
     def _file_digests(self) -> list[str]:
@@ -42,25 +49,40 @@ class Sequence:
 
     def check_length(self, length: int) -> None:
         if (last := self.labels.frames.max(initial=0)) > length:
-            raise BadInput(f"{self.path}: the labels reach frame {last}, but the footage has {length} frames")
+            raise BadInput(f"{self.path}: the labels reach frame {last}, but only {length} frames can be decoded")
+
+
+def open_sequences(paths: Iterable[Path]) -> list[Sequence]:
+    """A folder of sequences, such as `label` writes, stands for them all."""
+    sequences = [open_sequence(each) for path in paths for each in _sequences_in(path)]
+    if not any(sequence.labels.scored.any() for sequence in sequences):
+        raise BadInput(
+            f"{sequences[0].path}: the labels hold no pedestrians, so there is nothing to design for or score"
+        )
+    for sequence in sequences:
+        warn_of_assumed_rate(sequence.footage)
+    return sequences
 
 
 def open_sequence(path: Path) -> Sequence:
-    footage, truth = open_footage(path), path / "gt/gt.txt"
+    truth = path / TRUTH
+    if not path.exists():
+        raise BadInput(f"{path}: no such file or folder")
     if not truth.is_file():
-        raise BadInput(f"{path}: a sequence is a folder with labels in gt/gt.txt, and this has none")
-    labels = read_mot(truth)
-    middles = centres(labels.boxes)
-    outside = ((middles < 0) | (middles > footage.size)).any(1)
-    if outside.sum() > _MOST_OUTSIDE * len(middles):
-        size = "×".join(map(str, footage.size))
-        raise BadInput(
-            f"{truth}: {outside.mean():.0%} of the labels lie outside the {size} frames; was the footage resized?"
+        if stills := open_stills(path):
+            return Sequence(path, *stills)
+        advice = (
+            "unpack it first" if path.suffix == ".zip" else "`sceneshift-design label` makes one from a plain video"
         )
-    sequence = Sequence(path, footage, labels)
-    if footage.length:
-        sequence.check_length(footage.length)
-    return sequence
+        raise BadInput(f"{path}: a sequence is a folder with labels in {TRUTH}, COCO JSON or YOLO text; {advice}")
+    footage = open_footage(path, warn=False)
+    _check_numbering(footage)
+    labels = read_mot(truth, mot20=footage.name.startswith("MOT20"))
+    if labels.frames.max(initial=0) > footage.length:
+        # A video's header may understate its length. If it does not, this names the line.
+        read_mot(truth, footage.count_frames())
+    _check_fit(path, footage, labels)
+    return Sequence(path, footage, labels, (path / TEACHER_NOTE).is_file())
 
 
 def file_digest(path: Path) -> str:
@@ -69,3 +91,32 @@ def file_digest(path: Path) -> str:
         while block := file.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()
+
+
+def _sequences_in(path: Path) -> list[Path]:
+    inside = [] if (path / TRUTH).is_file() else sorted(path.glob(f"[!.]*/{TRUTH}"))
+    return [truth.parent.parent for truth in inside] or [path]
+
+
+def _check_numbering(footage: Footage) -> None:
+    """A frame that is missing would put every later label on the wrong picture."""
+    numbered = [(int(found[-1]), file) for file in footage.files if (found := re.findall(r"\d+", file.stem))]
+    steps = [(after - before, file) for (before, _), (after, file) in itertools.pairwise(numbered)]
+    odd = [file for step, file in steps if step != 1]
+    if odd and len(odd) < len(steps) / 2:
+        raise BadInput(f"{odd[0]}: the frames' numbers skip or repeat here, so the labels would not fit from here on")
+
+
+def _check_fit(path: Path, footage: Footage, labels: Labels) -> None:
+    size, middles = "×".join(map(str, footage.size)), centres(labels.boxes)
+    outside = ((middles < 0) | (middles > footage.size)).any(1)
+    if outside.sum() > _MOST_OUTSIDE * len(middles):
+        share = f"{outside.mean():.0%}"
+        raise BadInput(f"{path / TRUTH}: {share} of the labels lie outside the {size} frames; was the footage resized?")
+    if len(middles) and labels.boxes[:, 2:].max() <= 1:
+        raise BadInput(f"{path / TRUTH}: no box is larger than a pixel; the labels must be in pixels, not in shares")
+    if (stated := read_seqinfo(path).size) and stated != footage.size:
+        raise BadInput(
+            f"{path / 'seqinfo.ini'}: says {stated[0]}×{stated[1]}, but the frames are {size}; if the labels were "
+            "resized with them, correct imWidth and imHeight"
+        )

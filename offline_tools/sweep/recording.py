@@ -57,6 +57,7 @@ class Recording:
     thumbnails: Image  # (frames, height, width)
     detections: Mapping[str, RecordedDetections]  # by combo
     model_labelled: bool = False
+    stills: bool = False  # unrelated pictures, so far apart in time that nothing is tracked from one to the next
     whole: "tuple[Recording, slice] | None" = None  # what this is a part of, whose features it shares
 
     @property

@@ -83,4 +83,5 @@ def _recording(sequence: Sequence, thumbnails: Image, combos: Combos) -> Recordi
         thumbnails,
         detections,
         sequence.model_labelled,
+        footage.stills,
     )

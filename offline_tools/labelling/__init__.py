@@ -1,0 +1,1 @@
+"""From plain video to model-labelled sequences."""

@@ -1,0 +1,1 @@
+"""Trains ACF and LDCF."""

@@ -41,7 +41,8 @@ class LivePerception:
     def prepare(self, combo: Combo, size: Size) -> None:
         key = (combo.name, size)
         if key not in self._loaded:
-            if len(self._loaded) == _DETECTORS_KEPT:
+            # An accelerator takes seconds to load one, so there they all stay.
+            if len(self._loaded) >= _DETECTORS_KEPT and self.backend.name == "litert":
                 self._loaded.popitem(last=False)
             family = self._families[combo.family]
             self._loaded[key] = build_detector(family, combo.size, size, self._threads, self.backend)

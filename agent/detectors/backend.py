@@ -1,6 +1,7 @@
 """What runs the networks. An accelerator that is missing or fails is reported, and the CPU takes over."""
 
 import logging
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -52,12 +53,14 @@ class Backend:
 
 
 def _onnx(settings: DetectorSettings) -> _Load:
+    # Read as the runtime loads. Without it, it reports its use to its makers.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     try:
-        from agent.detectors.onnx_runtime import OnnxNetwork, providers_for
+        from agent.detectors.onnx_runtime import OnnxNetwork, check_provider
     except ImportError as error:
         raise BadInput(f'{error}; install the onnx extra: pip install ".[onnx]"') from error
-    providers = providers_for(settings)
-    return lambda family, _, input_size, threads: OnnxNetwork(family.weights, input_size, threads, providers)
+    check_provider(settings)
+    return lambda family, _, input_size, threads: OnnxNetwork(family.weights, input_size, threads, settings)
 
 
 def _delegate(settings: DetectorSettings) -> _Load:

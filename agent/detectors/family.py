@@ -1,5 +1,6 @@
 """A family is one detector; a combo is that detector at one input size."""
 
+import math
 from typing import Annotated, Literal, Protocol
 
 import msgspec
@@ -7,6 +8,10 @@ import msgspec
 from agent.values import Detections, Image, Size
 
 InputSize = Annotated[int, msgspec.Meta(ge=32, le=2048)]
+ClassIndex = Annotated[int, msgspec.Meta(ge=0, le=9999)]
+LayoutName = Literal["ssd", "yolox", "yolov8"]
+Colours = Literal["rgb", "bgr"]
+PixelRange = Literal["0..1", "-1..1", "0..255"]
 
 SCORE_FLOOR = 0.1
 """No detector reports less. The tracker uses weak detections too, but only to continue a track."""
@@ -20,16 +25,16 @@ class Detector(Protocol):
 class Conventions(msgspec.Struct, frozen=True, kw_only=True):
     """What the file of someone else's model does not say about it. None is whatever its layout usually has."""
 
-    layout: Literal["ssd", "yolox", "yolov8"]
-    person_class: Annotated[int, msgspec.Meta(ge=0, le=9999)] = 0
-    colours: Literal["rgb", "bgr"] | None = None
-    pixels: Literal["0..1", "-1..1", "0..255"] | None = None
+    layout: LayoutName
+    person_class: ClassIndex = 0
+    colours: Colours | None = None
+    pixels: PixelRange | None = None
     letterbox: bool | None = None
 
 
 class Family(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str
-    kind: str  # how to run it: a key of `kinds.KINDS`
+    kind: str  # how to run it: see `kinds`
     sizes: tuple[InputSize, ...]
     weights: bytes = b""
     conventions: Conventions | None = None
@@ -43,3 +48,8 @@ def shaped_input(size: int, frame_size: Size, multiple: int = 32) -> Size:
     aspect = frame_size[0] / frame_size[1]
     width, height = (multiple * max(1, round(size * (0.6 * a) ** 0.5 / multiple)) for a in (aspect, 1 / aspect))
     return width, height
+
+
+def nominal_size(input_size: Size) -> int:
+    """The size that `shaped_input` would need for as many pixels, to the nearest 32."""
+    return min(32 * max(1, round(math.sqrt(input_size[0] * input_size[1] / 0.6) / 32)), 2048)

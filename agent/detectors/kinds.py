@@ -6,8 +6,6 @@ from types import ModuleType
 
 from agent.detectors.backend import Backend
 from agent.detectors.family import Detector, Family
-from agent.detectors.hog import Hog
-from agent.detectors.stride import Stride
 from agent.errors import BadInput
 from agent.values import Size
 
@@ -18,7 +16,6 @@ _KINDS = {
     "channels": ("ChannelDetector", ("channels.detector", "channels.pyramid", "channels.features", "channels.forest")),
     "tflite": ("ForeignDetector", ("foreign", "layouts", "suppression")),
 }
-KINDS = {"stride": Stride, "hog": Hog}
 
 STRIDE_SIZES = (224, 320, 416, 512, 640, 800)
 CLASSIC_SIZES = (320, 640)

@@ -26,7 +26,7 @@ class Tensor:
         return Tensor(self.stored[index], self.scale, self.zero)
 
     def real(self) -> Floats:
-        return (self.stored.astype(float) - self.zero) * self.scale
+        return np.asarray((self.stored.astype(float) - self.zero) * self.scale)
 
     def above(self, level: float) -> Flags:
         """Compares without converting, since few of a detector's many scores matter."""

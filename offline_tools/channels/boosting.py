@@ -21,13 +21,17 @@ def boost(people: Image, others: Image, count: int, depth: int, random: np.rando
     sign = np.where(is_person, 1.0, -1.0)
     weights = np.where(is_person, 0.5 / len(people), 0.5 / len(others))
     nodes = 2**depth - 1
-    trees = Trees(np.zeros((count, nodes), np.int64), np.zeros((count, nodes), np.uint8), np.zeros((count, nodes + 1), np.int8))
+    trees = Trees(
+        np.zeros((count, nodes), np.int64), np.zeros((count, nodes), np.uint8), np.zeros((count, nodes + 1), np.int8)
+    )
     for tree in range(count):
         drawn = np.cumsum(weights).searchsorted((np.arange(_WINDOWS_DRAWN) + random.random()) / (_WINDOWS_DRAWN + 1))
         features = random.choice(len(values), _FEATURES_DRAWN, replace=False)
         chosen, trees.limits[tree] = _splits(values[features].take(drawn, 1), is_person[drawn], depth)
         trees.features[tree] = features[chosen]
-        numbered = Trees(trees.features[tree, None], trees.limits[tree, None], np.arange(nodes + 1, dtype=np.int8)[None])
+        numbered = Trees(
+            trees.features[tree, None], trees.limits[tree, None], np.arange(nodes + 1, dtype=np.int8)[None]
+        )
         leaf = numbered.votes(values[numbered.features])[0].astype(np.int64)
         against, behind = np.bincount(2 * leaf + is_person, weights, 2 * nodes + 2).reshape(-1, 2).T + 1e-3
         trees.leaves[tree] = np.clip(np.rint(_LEARNING_RATE * 0.5 * np.log(behind / against) / _VOTE_UNIT), -127, 127)

@@ -11,7 +11,7 @@ import numpy as np
 from agent.detectors.channels.features import CELL
 from agent.detectors.channels.pyramid import PERSON, WINDOW, Recipe, resampled
 from agent.errors import BadInput
-from agent.values import Image
+from agent.values import Floats, Image
 
 CROP_SIZE = (96, 160)
 MOSAIC_SIZE = (640, 480)
@@ -31,7 +31,7 @@ def read_pictures(source: Path, only: str = "*", without: str = "") -> list[Imag
             raise BadInput(f"{source}: {name} is not a picture that can be read")
         if (scale := _LONGEST_SIDE / max(picture.shape)) < 1:
             picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        pictures.append(np.asarray(picture))
+        pictures.append(np.asarray(picture, np.uint8))
     return pictures
 
 
@@ -74,7 +74,7 @@ def part_windows(crops: Sequence[Image], copies: int, recipe: Recipe, random: np
     )
 
 
-def _window(crop: Image, zoom: float, shift: Sequence[float], recipe: Recipe, random: np.random.Generator) -> Image:
+def _window(crop: Image, zoom: float, shift: Floats, recipe: Recipe, random: np.random.Generator) -> Image:
     """Goes the way a frame does: channels at a larger size, resampled to the level's."""
     level = np.add(WINDOW, 2 * _MARGIN)
     real = np.rint(level * 2 ** random.random()).astype(int)
@@ -106,5 +106,7 @@ def _varied(picture: Image, random: np.random.Generator) -> Image:
     """Photographs are sharper, brighter and more colourful than most cameras' video."""
     saturation = random.uniform(0.4, 1.1)
     colours = (saturation * np.eye(3) + (1 - saturation) / 3) * random.uniform(0.93, 1.07, (3, 1))
-    varied = cv2.transform(picture, np.column_stack([colours * random.uniform(0.6, 1.15), np.full(3, random.uniform(-10, 25))]))
+    varied = cv2.transform(
+        picture, np.column_stack([colours * random.uniform(0.6, 1.15), np.full(3, random.uniform(-10, 25))])
+    )
     return np.asarray(cv2.GaussianBlur(varied, (3, 3), 0) if random.random() < 0.3 else varied)

@@ -15,7 +15,7 @@ from agent.values import Detections, Floats, Image, Ints, Size
 
 _DENSE_SHARE = 0.1  # with more of the windows left than this, it is cheaper to try them all than to pick them out
 _BYTES_AT_ONCE = 1 << 19  # stays in the processor's cache
-_MOST_CANDIDATES = 1000
+_MOST_CANDIDATES = 8000  # a person in plain view passes about 100 windows
 _SAME_PERSON_SHARE = 0.65  # of the smaller box, so that a person's legs are not a second person
 _VOTER_IOU = 0.6
 
@@ -49,9 +49,11 @@ def summed_votes(trees: Trees, pyramid: Pyramid, planes: Image, windows: Ints) -
     if len(windows) > _DENSE_SHARE * len(pyramid.windows):
         return _dense_votes(trees, sheet, reach, windows)
     if reach.size > len(planes) * WINDOW[0] * WINDOW[1] // 2 and len(windows):
-        features = np.asarray(cv2.transpose(pyramid.cut_out(planes, windows)))
+        features = np.asarray(cv2.transpose(pyramid.cut_out(planes, windows)), np.uint8)
         return _sum_in_batches(trees, lambda some: features[trees.features[some]], len(windows), _BYTES_AT_ONCE)
-    return _sum_in_batches(trees, lambda some: sheet.take(reach[some, :, None] + windows), len(windows), _BYTES_AT_ONCE // 8)
+    return _sum_in_batches(
+        trees, lambda some: sheet.take(reach[some, :, None] + windows), len(windows), _BYTES_AT_ONCE // 8
+    )
 
 
 def _dense_votes(trees: Trees, sheet: Image, reach: Ints, windows: Ints) -> Ints:

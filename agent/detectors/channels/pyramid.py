@@ -43,11 +43,13 @@ class Recipe:
         return decorrelate(separated(groups), self.filters, self.offsets)
 
 
-def resampled(groups: Sequence[Image], size: Size) -> list[cv2.typing.MatLike]:
+def resampled(groups: Sequence[Image], size: Size) -> list[Image]:
     """About what the channels of a smaller picture would be."""
     colours, *gradients = (cv2.resize(group, size) for group in groups)
     gain = (len(groups[0]) / size[1]) ** _POWER_LAW
-    return [colours, *(cv2.convertScaleAbs(group, alpha=gain) for group in gradients)]
+    return [
+        np.asarray(group, np.uint8) for group in (colours, *(cv2.convertScaleAbs(g, alpha=gain) for g in gradients))
+    ]
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,9 @@ class Pyramid:
         self._levels = _laid_out(width / CELL, width / CELL * frame_size[1] / frame_size[0])
         self._columns = max((level.left + level.cells[0] + 2 * _BORDER for level in self._levels), default=WINDOW[0])
         self._rows = max((level.top + level.cells[1] + 2 * _BORDER for level in self._levels), default=WINDOW[1])
-        self._sheets = [np.zeros((self._rows * recipe.fineness, self._columns * recipe.fineness, n), np.uint8) for n in GROUPS]
+        self._sheets = [
+            np.zeros((self._rows * recipe.fineness, self._columns * recipe.fineness, n), np.uint8) for n in GROUPS
+        ]
         level_at = np.full((self._rows, self._columns), -1, np.int16)
         for index, level in enumerate(self._levels):
             across, down = np.add(level.cells, 2 * _BORDER + 1) - WINDOW

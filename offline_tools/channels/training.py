@@ -90,7 +90,9 @@ def _false_windows(
     return np.vstack(found)
 
 
-def _cascade(trees: Trees, pyramid: Pyramid, scenes: Sequence[Image], leniency: float, random: np.random.Generator) -> tuple[Stage, ...]:
+def _cascade(
+    trees: Trees, pyramid: Pyramid, scenes: Sequence[Image], leniency: float, random: np.random.Generator
+) -> tuple[Stage, ...]:
     some = [scenes[index] for index in random.permutation(len(scenes))[: 4 * _MOSAICS_FOR_THE_CASCADE]]
     sheets = [pyramid.planes(mosaic) for mosaic in mosaics(some, random)]
     alive = [(pyramid.windows, np.zeros(len(pyramid.windows), np.int64)) for _ in sheets]
@@ -110,8 +112,7 @@ def _calibrated(
 ) -> Forest:
     """Gives margins the meaning that the tracker expects of scores, from pictures that boosting never saw."""
     false = [one_each(pyramid, *search(forest, pyramid, pyramid.planes(m)))[1] for m in mosaics(scenes, random)]
-    ranked = np.sort(np.concatenate(false))[::-1][: _LDCF_LENIENCY = 2.5  # its time goes on filtering, so it can afford to pass more
-_FALSE_BOXES_AT_THE_FLOOR * len(false)]
+    ranked = np.sort(np.concatenate(false))[::-1][: _FALSE_BOXES_AT_THE_FLOOR * len(false)]
     floor = int(ranked[-1]) if len(ranked) else forest.stages[-1].least
     margins = forest.trees.votes(people.T[forest.trees.features]).sum(0, np.int64)
     low, high = (np.log(score / (1 - score)) for score in (SCORE_FLOOR, _SCORE_OF_A_TYPICAL_PERSON))

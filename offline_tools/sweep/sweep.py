@@ -8,7 +8,7 @@ from agent.detectors.family import Family
 from agent.scene.features import RECIPE
 from agent.values import Image
 from offline_tools.datasets.sequence import Sequence
-from offline_tools.detectors import detector_key
+from offline_tools.detectors import detector_key, runnable, with_recorded
 from offline_tools.sweep import cache
 from offline_tools.sweep.chunks import CHUNK_FRAMES, Chunk, detect_in, fingerprint, survey
 from offline_tools.sweep.recording import RecordedDetections, Recording
@@ -19,8 +19,8 @@ Combos = dict[str, tuple[Family, int]]  # by detector key
 
 def sweep(sequences: Iterable[Sequence], families: Iterable[Family], scheduler: str | None = None) -> list[Recording]:
     """On all cores, or on the Dask cluster at `scheduler`, whose workers must see the footage at the same path."""
-    sequences = list(sequences)
-    combos = {detector_key(family, size): (family, size) for family in families for size in family.sizes}
+    sequences, families = list(sequences), list(families)
+    combos = {detector_key(family, size): (family, size) for family in runnable(families) for size in family.sizes}
     thumbnails = _thumbnails(sequences)
     distinct = {sequence.digest: sequence for sequence in sequences}.values()
     chunks = [chunk for s in distinct for chunk in _missing_chunks(s, thumbnails[s.digest], combos)]
@@ -30,7 +30,8 @@ def sweep(sequences: Iterable[Sequence], families: Iterable[Family], scheduler: 
             for key, arrays in found.items():
                 cache.store(key, arrays)
             bar.update(_detector_runs(chunk))
-    return [_recording(sequence, thumbnails[sequence.digest], combos) for sequence in sequences]
+    recordings = [_recording(sequence, thumbnails[sequence.digest], combos) for sequence in sequences]
+    return with_recorded(recordings, sequences, families)
 
 
 def _thumbnails(sequences: list[Sequence]) -> dict[str, Image]:

@@ -54,3 +54,11 @@ def load_artifact(path: Path) -> Loaded:
         return unpack(read_artifact_bytes(path))
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from error
+
+
+def read_envelope(path: Path) -> Envelope:
+    """Checked, and not unpacked."""
+    try:
+        return open_envelope(read_artifact_bytes(path))
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from error

@@ -1,16 +1,64 @@
 """From the SOURCE that a user names to frames."""
 
+from functools import partial
 from pathlib import Path
+from urllib.parse import quote, urlsplit
 
+from agent.capture.camera import Camera
+from agent.capture.feeds import StreamFeed, UsbFeed
 from agent.capture.footage import open_footage
+from agent.capture.pipe import PipeFeed, jetson_command, rpicam_command
 from agent.capture.playback import EveryFrame, RealtimePlayback
+from agent.capture.settings import CameraSettings, names_camera
 from agent.capture.source import Source
 from agent.config import Config
+from agent.credentials import read_password
 from agent.errors import BadInput
+
+_STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
+_RIBBON_CAMERAS = {"rpicam": rpicam_command, "jetson": jetson_command}
 
 
 def open_source(config: Config) -> Source:
-    if config.source is None:
+    """A camera is not touched until the source is started."""
+    if not config.source:
         raise BadInput("no source: name a video, a folder of frames or a camera, or set `source` in the config")
+    if names_camera(config.source):
+        return _camera(config.source.strip(), config.camera)
     footage = open_footage(Path(config.source))
     return RealtimePlayback(footage) if config.realtime else EveryFrame(footage)
+
+
+def _camera(source: str, settings: CameraSettings) -> Camera:
+    if "://" in source:
+        return _stream(source, settings)
+    kind, _, number = source.partition(":")
+    if kind in _RIBBON_CAMERAS:
+        return Camera(source, partial(PipeFeed, _RIBBON_CAMERAS[kind](int(number or 0), settings), settings), settings)
+    if source == "pipe":
+        if not settings.command:
+            raise BadInput("the source `pipe` needs `command` under [camera] in the config")
+        return Camera(source, partial(PipeFeed, settings.command, settings), settings)
+    device = Path(f"/dev/video{source}" if source.isdigit() else source)
+    return Camera(str(device), partial(UsbFeed, device, settings), settings)
+
+
+def _stream(source: str, settings: CameraSettings) -> Camera:
+    """Only the host is ever shown: cameras take passwords in the path and the query too."""
+    try:
+        url = urlsplit(source)
+        if url.port == 0 or url.scheme not in _STREAM_SCHEMES or not url.hostname:
+            raise ValueError
+    except ValueError:
+        raise BadInput(
+            "a stream's address must look like rtsp://[USER:PASSWORD@]HOST[:PORT]/PATH, or start with rtsps, http or "
+            "https; in a password, write / ? # as %2F %3F %23"
+        ) from None
+    host = url.netloc.rpartition("@")[2]
+    if settings.password_file:
+        if not url.username:
+            raise BadInput("camera.password_file needs a user name in the address, as in rtsp://USER@HOST/PATH")
+        url = url._replace(netloc=f"{url.username}:{quote(read_password(settings.password_file), safe='')}@{host}")
+    # With an @ further on, what was read as the host may be the start of a password.
+    name = url.scheme if "@" in url.path + url.query + url.fragment else f"{url.scheme}://{host}"
+    return Camera(name, partial(StreamFeed, url.geturl(), settings), settings)

@@ -24,6 +24,7 @@ def _note_early_end(footage: Footage, decoded: int) -> None:
 class EveryFrame:
     live = False
     state = "ok"
+    problem = None
 
     def __init__(self, footage: Footage) -> None:
         self.fps, self.size = footage.fps, footage.size
@@ -53,6 +54,7 @@ class RealtimePlayback:
 
     live = True
     state = "ok"
+    problem = None
 
     def __init__(self, footage: Footage) -> None:
         self.fps, self.size = footage.fps, footage.size

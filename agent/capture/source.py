@@ -5,7 +5,9 @@ from typing import Protocol
 from agent.values import Frame, Size
 
 
-class Source(Protocol):
+class Framing(Protocol):
+    """What a pipeline must know before its first frame."""
+
     @property
     def live(self) -> bool:
         """Frames come at their own pace, and those that the agent is too slow for are dropped."""
@@ -17,9 +19,14 @@ class Source(Protocol):
     def size(self) -> Size:
         """The size to expect, for warming up. Each frame states its own."""
 
+
+class Source(Framing, Protocol):
     @property
     def state(self) -> str:
-        """What `status` reports as `camera`."""
+        """What `status` reports as `camera`: ok, waiting, lost or frozen."""
+
+    @property
+    def problem(self) -> str | None: ...
 
     @property
     def finished(self) -> bool: ...

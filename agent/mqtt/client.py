@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+import time
 
 import paho.mqtt.client as paho
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
@@ -11,6 +12,12 @@ from agent.errors import BadInput
 from agent.mqtt.settings import MqttSettings
 
 HUNG_UP = "it hung up without an answer; check mqtt:// against mqtts://, and whether it wants a client certificate"
+_ANSWER_SECONDS = 8.0
+_ONCE_KEEPALIVE_SECONDS = 20
+
+
+class NotConnected(OSError):
+    """The cause, a semicolon, and what to check."""
 
 
 def new_client(
@@ -24,6 +31,25 @@ def new_client(
     if address.username:
         password = read_password(settings.password_file) if settings.password_file else address.password
         client.username_pw_set(address.username, password)
+    return client
+
+
+def connect_once(settings: MqttSettings) -> paho.Client:
+    """For a command that has no use for retries. The caller goes on calling the client's `loop`."""
+    address, client, answers = settings.address(), new_client(settings), []
+    client.on_connect = lambda _client, _data, _flags, reason, _properties: answers.append(reason)
+    try:
+        client.connect(address.host, address.port, _ONCE_KEEPALIVE_SECONDS)
+        deadline = time.monotonic() + _ANSWER_SECONDS
+        while not answers and client.loop(0.2) == paho.MQTT_ERR_SUCCESS:
+            if time.monotonic() > deadline:
+                raise TimeoutError
+    except OSError as error:
+        raise NotConnected(f"no broker at {address}: {explain(error)}") from error
+    if not answers:
+        raise NotConnected(f"no broker at {address}: {HUNG_UP}")
+    if answers[0].is_failure:
+        raise NotConnected(f"the broker at {address} refuses us ({answers[0]}); check the user name and the password")
     return client
 
 

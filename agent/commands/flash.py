@@ -1,0 +1,46 @@
+"""`sceneshift flash`."""
+
+import argparse
+import logging
+from pathlib import Path
+
+from agent.artifact.file import read_envelope
+from agent.config import service_config, state_directory
+from agent.errors import BadInput
+from agent.flashing.flash import flash
+from agent.flashing.signatures import is_trusted
+from agent.flashing.slots import Slots
+from agent.health.local import agent_status
+from agent.state import make_directory
+
+log = logging.getLogger(__name__)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("artifact", type=Path, metavar="ARTIFACT", help="from `sceneshift-design compile`")
+
+
+def run(args: argparse.Namespace) -> None:
+    config = service_config(args.config, {"state_dir": args.state_dir})
+    state_dir = state_directory(config)
+    slots = Slots(state_dir)
+    envelope = read_envelope(args.artifact)
+    make_directory(state_dir)
+    already = slots.ledger().current == envelope.id
+    trusted_serial = envelope.serial if is_trusted(envelope, config.flashing.trusted_keys) else 0
+    try:
+        warnings = flash(envelope, config, slots, trusted_serial)
+    except BadInput as error:
+        raise BadInput(f"{args.artifact}: not flashed: {error}") from error
+    status = agent_status(state_dir)
+    if config.artifact or (status and status["pinned"]):
+        warnings.append(
+            "the agent is pinned to a file by `artifact` or --artifact, and ignores flashing until it is not"
+        )
+    for warning in warnings:
+        log.warning("warning: %s", warning)
+    if already:
+        print(f"{envelope.id} was already flashed in {state_dir}")
+    else:
+        when = "when it next starts" if status is None else "now"
+        print(f"flashed {envelope.id} in {state_dir}; the agent takes it up {when}, on trial")

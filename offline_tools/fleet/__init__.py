@@ -1,0 +1,1 @@
+"""Signing keys, and talking to devices over MQTT."""

@@ -1,0 +1,12 @@
+import os
+
+import pytest
+
+from tests.support.agents import start_agent  # noqa: F401
+from tests.support.cameras import camera, rtsp_camera  # noqa: F401
+
+
+@pytest.fixture
+def soak():
+    """Under `make soak` the faults come in full numbers, and times and memory are held to their targets."""
+    return bool(os.environ.get("SCENESHIFT_SOAK"))

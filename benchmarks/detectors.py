@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 import cv2
@@ -76,7 +76,10 @@ def _speeds(images: list[Image], detectors: Mapping[str, Detector]) -> Iterator[
     stock = cv2.HOGDescriptor()
     stock.setSVMDetector(np.asarray(cv2.HOGDescriptor.getDefaultPeopleDetector()))
     stride = bundled_families()["stride-s"]
-    timed = {**detectors, "OpenCV's HOG with its default steps": stock.detectMultiScale}
+    timed: dict[str, Callable[[Image], object]] = {
+        **detectors,
+        "OpenCV's HOG with its default steps": stock.detectMultiScale,
+    }
     for backend in (Backend(), Backend(DetectorSettings(backend="onnx-cpu"))):
         timed[f"stride-s@416 on {backend.name}"] = build_detector(stride, 416, (640, 480), 1, backend)
     seconds: dict[str, list[float]] = defaultdict(list)

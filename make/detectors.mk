@@ -1,0 +1,7 @@
+.PHONY: channels
+
+INRIA = --people $(SHARED)/inria/people_96x160.zip --scenes $(SHARED)/detector/photos.zip --only 'inria/*' --without 'inria/pos*'
+
+channels: .venv/.dev  ## train the bundled ACF and LDCF again
+	$(BIN)/sceneshift-design train-channels acf $(INRIA) -o models/acf.forest
+	$(BIN)/sceneshift-design train-channels ldcf $(INRIA) --trees 3072 --depth 4 -o models/ldcf.forest

@@ -1,0 +1,6 @@
+.PHONY: paper
+
+PAPER_TEST ?= TUD-Stadtmitte
+
+paper: .venv/.dev  ## the paper's experiment: out/paper.md and out/paper.png
+	$(BIN)/python -m offline_tools.paper run $(wildcard $(SHARED)/sequences/*) --test $(SHARED)/sequences/$(PAPER_TEST)

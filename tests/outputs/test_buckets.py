@@ -1,0 +1,172 @@
+import contextlib
+import csv
+import os
+import shutil
+import sqlite3
+
+import pytest
+
+from agent.outputs.counting import store
+from agent.outputs.counting.figures import bucket_fields
+from agent.outputs.counting.store import Store
+from tests.support.broker import Subscriber
+from tests.support.contract import heard
+from tests.support.programs import ROOT, eventually, json_lines, refusal, sceneshift, succeeded
+from tests.support.results import GATE, HALL, NOON, person, report, result
+
+SITE = {"zones": [HALL], "lines": [GATE], "publish": {"tracks": False}}
+
+
+def cross(outputs, time, id=1, **options):
+    outputs.frame(result(time, person(450, id=id), **options))
+    outputs.frame(result(time + 1, person(550, id=id), **options))
+    outputs.frame(result(time + 2, ended=[id], **options))
+
+
+def stored(folder):
+    with contextlib.closing(Store(folder / "counts.sqlite", read_only=True)) as kept:
+        return [bucket_fields(start, kept.figures(start)) for start in kept.starts()]
+
+
+def delivered(outputs, subscriber, time, number):
+    eventually(lambda: outputs.status(report(time)) or len(subscriber.payloads("buckets")) >= number)
+    return heard(subscriber, "buckets")
+
+
+def test_a_bucket_has_the_counts_and_the_share_of_time_that_was_seen(running, broker, subscriber):
+    with running(SITE, broker=broker) as outputs:
+        cross(outputs, 0)
+        for second in range(3, 451):
+            outputs.frame(result(second, *[person(700, id=2)] * (second <= 47)))
+        outputs.camera_lost()
+        delivered(outputs, subscriber, 901, 1)
+        seen_half, unseen = delivered(outputs, subscriber, 1801, 2)
+    assert seen_half.items() >= {"start": NOON, "seconds": 900, "seen": 0.5, "clock_trusted": True}.items()
+    assert seen_half["lines"] == {"gate": {"in": 1, "out": 0}}
+    assert seen_half["zones"] == {"hall": {"entries": 1, "peak": 1, "mean": 0.1}}
+    assert seen_half["view"]["entries"] == 2
+    assert unseen.items() >= {"start": NOON + 900, "seen": 0, "view": {"entries": 0, "peak": 0, "mean": None}}.items()
+
+
+def test_a_stall_is_not_time_seen(running, tmp_path):
+    with running(SITE, state_dir=tmp_path) as outputs:
+        for second in [*range(46), *range(800, 846)]:
+            outputs.frame(result(second))
+    assert stored(tmp_path)[0]["seen"] == 0.1
+
+
+def test_a_restart_adds_to_its_bucket_and_to_the_totals(running, broker, subscriber, tmp_path):
+    with running(SITE, state_dir=tmp_path) as outputs:
+        cross(outputs, 10)
+    with running(SITE, broker=broker, state_dir=tmp_path) as outputs:
+        outputs.status(report(100))
+        cross(outputs, 100)
+        (bucket,) = delivered(outputs, subscriber, 901, 1)
+    assert bucket["lines"]["gate"]["in"] == heard(subscriber, "lines/gate")[-1]["in"] == 2
+
+
+def test_a_day_without_the_broker_and_a_restart_lose_nothing(running, broker, tmp_path):
+    broker.stop()
+    with running(SITE, broker=broker, state_dir=tmp_path) as outputs:
+        for quarter in range(96):
+            cross(outputs, 900 * quarter, quarter + 1)
+            outputs.status(report(900 * quarter + 5))
+        eventually(lambda: len(stored(tmp_path)) == 95)
+    subscriber = Subscriber(broker.start())
+    with running(SITE, broker=broker, state_dir=tmp_path) as outputs:
+        buckets = delivered(outputs, subscriber, 86400, 96)
+        assert [(b["start"], b["lines"]["gate"]["in"]) for b in buckets] == [(NOON + 900 * n, 1) for n in range(96)]
+        delivered(outputs, subscriber, 86400 + 900, 97)
+    subscriber.close()
+    assert min(Store(tmp_path / "counts.sqlite").undelivered()) >= NOON + 86400  # so the day is not sent again
+
+
+def test_the_disk_is_written_once_a_bucket_and_a_power_cut_loses_only_the_open_one(running, tmp_path):
+    def commits():
+        return int.from_bytes((tmp_path / "counts.sqlite").read_bytes()[24:28], "big")  # SQLite's change counter
+
+    (after_cut := tmp_path / "cut").mkdir()
+    with running(SITE, state_dir=tmp_path) as outputs:
+        before = commits()
+        for index, time in enumerate(range(0, 1800, 10), 1):
+            cross(outputs, time, index)
+            outputs.status(report(time + 3))
+        eventually(lambda: stored(tmp_path))
+        assert commits() == before + 1
+        shutil.copy(tmp_path / "counts.sqlite", after_cut)
+    assert [bucket["lines"]["gate"]["in"] for bucket in stored(after_cut)] == [90]
+
+
+def test_a_stepped_clock_loses_no_count_and_is_flagged(running, tmp_path):
+    with running(SITE, state_dir=tmp_path) as outputs:
+        cross(outputs, 0, 1, stamp=100.0)
+        outputs.status(report(time=101.0 - NOON, clock_synchronised=False))
+        cross(outputs, 3, 2, stamp=NOON + 1000.0)
+        cross(outputs, 6, 3, stamp=NOON + 10.0)
+        cross(outputs, 9, 4, stamp=NOON + 1000.0)
+    assert [
+        (bucket["start"], bucket["lines"]["gate"]["in"], bucket["clock_trusted"]) for bucket in stored(tmp_path)
+    ] == [
+        (0, 1, False),
+        (NOON, 1, True),
+        (NOON + 900, 2, True),
+    ]
+
+
+def test_buckets_that_the_disk_refuses_are_delivered_and_saved_later(running, broker, subscriber, tmp_path, caplog):
+    with running(SITE, broker=broker, state_dir=tmp_path) as outputs:
+        (blocker := tmp_path / "counts.sqlite-journal").symlink_to(tmp_path / "no/such/folder")
+        cross(outputs, 0)
+        assert delivered(outputs, subscriber, 901, 1)[0]["lines"]["gate"]["in"] == 1
+        assert "the counts wait in memory" in caplog.text
+        blocker.unlink()
+    assert [bucket["lines"]["gate"]["in"] for bucket in stored(tmp_path)] == [1, 0]
+
+
+def test_a_damaged_file_is_set_aside(running, tmp_path):
+    (tmp_path / "counts.sqlite").write_bytes(b"rubbish" * 1000)
+    with running(SITE, state_dir=tmp_path) as outputs:
+        cross(outputs, 0)
+    assert (tmp_path / "counts.damaged").read_bytes() == b"rubbish" * 1000
+    assert stored(tmp_path)[0]["lines"]["gate"]["in"] == 1
+
+
+def test_a_later_release_s_file_is_left_alone(running, tmp_path, caplog):
+    with contextlib.closing(sqlite3.connect(tmp_path / "counts.sqlite")) as database:
+        database.execute("PRAGMA user_version = 2")
+    content = (tmp_path / "counts.sqlite").read_bytes()
+    with running(SITE, state_dir=tmp_path) as outputs:
+        cross(outputs, 0)
+    assert (tmp_path / "counts.sqlite").read_bytes() == content
+    assert "a later release" in caplog.text
+
+
+def test_only_the_newest_buckets_are_kept(monkeypatch):
+    monkeypatch.setattr(store, "KEPT_BUCKETS", 2)
+    kept = Store(None)
+    kept.save({start: {("view", "", "entries"): 1} for start in (0, 900, 1800)}, {}, [])
+    assert (kept.starts(), kept.figures(0)) == ([900, 1800], {})
+
+
+def test_nothing_is_stored_without_a_zone_or_line(running, tmp_path):
+    with running(state_dir=tmp_path) as outputs:
+        cross(outputs, 0)
+    assert list(tmp_path.iterdir()) == []
+    assert "holds no counts" in refusal(sceneshift("counts", "--state-dir", tmp_path))
+
+
+@pytest.fixture
+def sample(tmp_path):
+    shutil.copy(ROOT / "tests/samples/counts-1.sqlite", tmp_path / "counts.sqlite")
+    return tmp_path
+
+
+def test_format_1_still_opens_and_prints_as_csv_in_local_time(sample):
+    finished = succeeded(sceneshift("counts", "--state-dir", sample, env=os.environ | {"TZ": "CET-1"}))
+    rows = [list(row.values()) for row in csv.DictReader(finished.stdout.splitlines())]
+    assert rows == [
+        ["2026-12-25T13:00:00+01:00", "0.5", "1", "view", "", "3", "2", "0.2", "", ""],
+        ["2026-12-25T13:00:00+01:00", "0.5", "1", "zone", "hall", "2", "1", "0.1", "", ""],
+        ["2026-12-25T13:00:00+01:00", "0.5", "1", "line", "gate", "", "", "", "2", "1"],
+    ]
+    assert json_lines(succeeded(sceneshift("counts", "--state-dir", sample, "--json")).stdout) == stored(sample)

@@ -1,0 +1,156 @@
+import base64
+import contextlib
+import http.client
+import json
+import socket
+
+import cv2
+import numpy as np
+import psutil
+import pytest
+
+from agent.errors import BadInput
+from agent.outputs.live import board
+from tests.support.programs import eventually, free_port
+from tests.support.results import GATE, HALL, person, report, result
+
+TOKEN = "0123456789abcdef0123"
+PATHS = ("/", "/main.js", "/setup", "/view", "/overview", "/metrics", "/healthz")
+
+
+@pytest.fixture
+def port():
+    return free_port()
+
+
+def site(port, **live_view):
+    return {"zones": [HALL], "lines": [GATE], "live_view": {"enabled": True, "port": port} | live_view}
+
+
+def get(port, path, **headers):
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+        connection.request("GET", path, headers=headers)
+        response = connection.getresponse()
+        return response.status, response.read().decode()
+
+
+def listening():
+    return {tuple(c.laddr) for c in psutil.Process().net_connections() if c.status == psutil.CONN_LISTEN}
+
+
+def test_it_is_off_by_default_and_on_loopback_when_on(running, port):
+    before = listening()
+    with running({"live_view": {"port": port}}):
+        assert listening() == before
+    with running(site(port)):
+        assert listening() - before == {("127.0.0.1", port)}
+    assert listening() == before
+
+
+def test_no_picture_is_encoded_until_somebody_looks_and_then_once_for_all(running, port, monkeypatch):
+    encoded, encode = [], board._jpeg
+    monkeypatch.setattr(board, "_jpeg", lambda seen: encoded.append(seen) or encode(seen))
+    monkeypatch.setattr(board, "_STALE_SECONDS", 600)
+    with running(site(port)) as outputs:
+        for step in range(20):
+            outputs.frame(result(step / 10, person(700)))
+        assert get(port, "/metrics")[0] == 200
+        assert encoded == []
+        frames = [json.loads(get(port, "/view")[1])["frame"] for _ in range(3)]
+        assert "frame" not in json.loads(get(port, "/view?shown=20")[1])
+    assert len(encoded) == 1
+    assert cv2.imdecode(np.frombuffer(base64.b64decode(frames[0]["picture"]), np.uint8), 1).shape == (480, 960, 3)
+
+
+def test_the_picture_can_be_withheld(running, port):
+    with running(site(port, picture=False)) as outputs:
+        frame = eventually(
+            lambda: outputs.frame(result(0, person(700))) or json.loads(get(port, "/view")[1]).get("frame")
+        )
+    assert (frame["picture"], len(frame["tracks"])) == (None, 1)
+
+
+def test_health_follows_the_frames(running, port, monkeypatch):
+    with running(site(port)) as outputs:
+        assert get(port, "/healthz")[0] == 503
+        eventually(lambda: outputs.frame(result(0)) or get(port, "/healthz") == (200, "ok\n"))
+        outputs.camera_lost()
+        assert get(port, "/healthz")[0] == 503
+        outputs.frame(result(1))
+        monkeypatch.setattr(board, "_STALE_SECONDS", 0)  # as if the pipeline had hung
+        assert get(port, "/healthz")[0] == 503
+
+
+def test_metrics(running, port):
+    def samples():
+        return dict(line.rsplit(" ", 1) for line in get(port, "/metrics")[1].splitlines() if not line.startswith("#"))
+
+    with running(site(port), device='a"b\\') as outputs:
+        outputs.frame(result(0, person(400)))
+        outputs.frame(result(1, person(700)))
+        outputs.status(report(release="1"))
+        expected = {
+            r'sceneshift_info{device="a\"b\\",combo="stride-s@416",artifact="0123456789abcdef",release="1"}': "1",
+            "sceneshift_people": "1",
+            'sceneshift_zone_people{zone="hall"}': "1",
+            'sceneshift_line_crossings_total{line="gate",direction="in"}': "1",
+            "sceneshift_fps": "12.5",
+            "sceneshift_latency_seconds": "0.02",
+            "sceneshift_over_budget": "0",
+        }
+        assert samples().items() >= expected.items()
+        outputs.camera_lost()
+        assert samples()["sceneshift_camera_up"] == "0"
+        assert not samples().keys() & {"sceneshift_people", "sceneshift_temperature_celsius"}
+
+
+def test_a_token_guards_every_path(running, port, tmp_path, caplog):
+    def basic(password):
+        return "Basic " + base64.b64encode(f"anybody:{password}".encode()).decode()
+
+    (tmp_path / "token").write_text(f"\ufeff{TOKEN}\r\n", "utf-8")
+    with running(site(port, token_file=str(tmp_path / "token"))) as outputs:
+        for path in PATHS:
+            assert get(port, path)[0] == 401
+            for wrong in ("Bearer ", f"Bearer {TOKEN[:-1]}", "Bearer é", basic("x")):
+                assert get(port, path, Authorization=wrong)[0] == 401
+            for right in (f"Bearer {TOKEN}", basic(TOKEN)):
+                outputs.frame(result(0))
+                status, body = get(port, path, Authorization=right, Host="door.example")
+                assert status == 200
+                assert TOKEN not in body + caplog.text
+
+
+def test_a_weak_token_is_refused(running, port, tmp_path):
+    (tmp_path / "token").write_text("secret\n")
+    with pytest.raises(BadInput, match="at least 16"), running(site(port, token_file=str(tmp_path / "token"))):
+        pass
+
+
+def test_without_a_token_it_answers_only_to_loopback_s_names(running, port):
+    with running(site(port)):
+        names = ("localhost:8090", "[::1]:8090", "elsewhere.example", "127.0.0.1.elsewhere.example")
+        assert [get(port, "/setup", Host=name)[0] for name in names] == [200, 200, 403, 403]
+
+
+def test_bad_requests(running, port):
+    with running(site(port)):
+        assert [get(port, path)[0] for path in ("/../server.py", "/nothing", "/view?shown=x")] == [404, 404, 400]
+
+
+def test_a_port_in_use_is_named(running, port):
+    with (
+        socket.create_server(("127.0.0.1", port)),
+        pytest.raises(BadInput, match=f"{port}: Address already in use$"),
+        running(site(port)),
+    ):
+        pass
+
+
+def test_stalled_browsers_hold_up_neither_tracking_nor_others(running, port):
+    with running(site(port)) as outputs, contextlib.ExitStack() as stalled:
+        outputs.frame(result(0))
+        for request in (b"", b"GET /vi", b"GET /view HTTP/1.1\r\n\r\n" * 1000):
+            stalled.enter_context(socket.create_connection(("127.0.0.1", port))).sendall(request)
+        shown = lambda: json.loads(get(port, "/view")[1]).get("frame", {}).get("frame")  # noqa: E731
+        eventually(lambda: outputs.frame(result(5)) or shown() == 51)

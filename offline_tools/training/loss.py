@@ -10,6 +10,7 @@ from torch.nn import functional
 from offline_tools.training.shapes import STRIDES
 
 CELLS_PER_PERSON = 10
+SCORE_WEIGHT = 0.6
 BOX_WEIGHT = 4.0
 LONGEST_LOG_DISTANCE = 4.0
 
@@ -54,7 +55,7 @@ def assign(scores: Tensor, boxes: Tensor, people: Tensor, cells: Tensor) -> tupl
 
 
 def detection_loss(outputs: Tensor, truth: list[Tensor], cells: Tensor) -> tuple[Tensor, Tensor]:
-    """Quality focal loss on the scores and weighted generalised-IoU loss on the boxes.
+    """Cross-entropy on the scores and weighted generalised-IoU loss on the boxes.
 
     `outputs` is the network's (batch, cells, 5); `truth` holds each picture's `Mosaic.people`.
     """
@@ -68,7 +69,7 @@ def detection_loss(outputs: Tensor, truth: list[Tensor], cells: Tensor) -> tuple
             taken, owners, quality = assign(scores[picture], boxes[picture], people, cells)
             wanted[picture, taken], targets[picture, taken] = owners, quality
     total, positive = targets.sum().clamp(min=1), targets > 0
-    score_loss = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
-    score_loss = score_loss * (0.25 + (scores - targets).abs())
+    # A focal loss would leave clutter with middling scores, and those keep a tracker's dead tracks alive.
+    score_loss = functional.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
     box_loss = (1 - overlap(boxes[positive], wanted[positive][:, :4])[1]) * targets[positive] * wanted[positive][:, 8]
-    return score_loss.sum() / total, BOX_WEIGHT * box_loss.sum() / total
+    return SCORE_WEIGHT * score_loss / total, BOX_WEIGHT * box_loss.sum() / total

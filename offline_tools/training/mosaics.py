@@ -18,11 +18,12 @@ from offline_tools.training.photos import Photo, covered
 
 CANVAS = (352, 320)
 SHORTEST_SUBJECT = 26  # pixels on the canvas
-SHORTEST_PERSON = 9
+SHORTEST_PERSON = 12
 LARGEST_ZOOM = 2.2
 LEAST_VISIBLE = 0.25  # share of a box that must be in the tile
 PARTIAL_BOX_TRUST = 0.4  # weight in the box loss of a box that may not hold the whole body
-SUBJECT_TILES = 0.72  # the share built around a walker; the rest show anything, often nobody
+SUBJECT_TILES = 0.62  # the share built around a walker
+SCENERY_TILES = 0.2  # the share taken from pictures of nobody; the rest show anything
 WHOLE, SEEN, TRUST = slice(0, 4), slice(4, 8), 8
 
 
@@ -38,6 +39,7 @@ class Mosaics:
         weights = np.array([photo.weight for photo in photos])
         tall = np.array([np.sqrt((photo.subjects[:, 3] - photo.subjects[:, 1]).sum()) for photo in photos])
         self.any_odds, self.subject_odds = np.cumsum(weights), np.cumsum(np.sqrt(weights) * tall)
+        self.scenery_odds = np.cumsum(weights**2 * [not len(photo.boxes) for photo in photos])
         self.lone = [(photo.image, box) for photo in photos for box in lone_people(photo)]
         self.cutouts: dict[int, Image | None] = {}
 
@@ -76,7 +78,8 @@ class Mosaics:
 
     def _view(self, room: Floats) -> tuple[Photo, float, Floats]:
         """A photo, a zoom, and the point of the photo to put in the tile's middle."""
-        if self.subject_odds[-1] > 0 and self.random.random() < SUBJECT_TILES:
+        kind = self.random.random()
+        if self.subject_odds[-1] > 0 and kind < SUBJECT_TILES:
             photo = self._pick(self.subject_odds)
             heights = photo.subjects[:, 3] - photo.subjects[:, 1]
             box = self.random.choice(photo.subjects, p=heights / heights.sum())
@@ -84,7 +87,8 @@ class Mosaics:
             zoom = min(tallness / (box[3] - box[1]), LARGEST_ZOOM)
             centre = (box[:2] + box[2:]) / 2 + self.random.uniform(-1, 1, 2) * (0.45, 0.33) * room / zoom
         else:
-            photo = self._pick(self.any_odds)
+            empty = self.scenery_odds[-1] > 0 and kind > 1 - SCENERY_TILES
+            photo = self._pick(self.scenery_odds if empty else self.any_odds)
             zoom, centre = self._between(0.4, 1.3), self.random.random(2) * photo.image.shape[1::-1]
         size = np.array(photo.image.shape[1::-1])
         zoom = max(zoom, 0.9 * max(room / size))
@@ -137,7 +141,7 @@ class Mosaics:
             size = np.array([max(2, round(height * cutout.shape[1] / len(cutout))), round(height)])
             corner = np.array([round(across - size[0] / 2), round(down)])
             newcomer = in_view(np.r_[corner, corner + size][None].astype(float), np.array([True]), room)
-            if len(newcomer) and (covered(people[:, SEEN], newcomer[0, SEEN]) < 0.75).all():
+            if len(newcomer) and (covered(people[:, SEEN], newcomer[0, SEEN]) < 0.68).all():
                 figure = cv2.resize(cutout, size.tolist())[:, :: self.random.choice((-1, 1))]
                 paste(tile, cast(Image, figure), corner[0], corner[1])
                 people = np.vstack([people, newcomer])

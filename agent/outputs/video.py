@@ -67,6 +67,7 @@ class AnnotatedVideo(Sink):
         self._counts: Counts | None = None
         self._size: Size = (0, 0)
         self._written = 0
+        self._closing = False
 
     def counts(self, counts: Counts, stamp: float) -> None:
         self._counts = counts
@@ -75,6 +76,7 @@ class AnnotatedVideo(Sink):
         self._writer.submit(partial(self._write, result, self._counts))
 
     def close(self) -> None:
+        self._closing = True
         self._writer.close(self._finish)
 
     def _write(self, result: Result, counts: Counts | None) -> None:
@@ -88,6 +90,8 @@ class AnnotatedVideo(Sink):
         # Standing in for dropped frames keeps the video at the source's pace. The limit lets a slow encoder catch up.
         for _ in range(min(result.frame.number - self._written, 1 + round(_LONGEST_GAP_SECONDS * self._fps))):
             self._video.write(picture)
+            if self._closing:  # shutdown has a deadline, and an unfinished video cannot be played at all
+                break
         self._written = result.frame.number
 
     def _finish(self) -> None:

@@ -27,8 +27,8 @@ def merged(first: Figures, second: Figures) -> Figures:
 def bucket_fields(start: int, figures: Figures) -> Message:
     seen = figures.get(SEEN, 0)
 
-    def whole(*key: str) -> int:
-        return round(figures.get((key[0], key[1], key[2]), 0))
+    def whole(kind: str, place: str, measure: str) -> int:
+        return round(figures.get((kind, place, measure), 0))
 
     def occupancy(kind: str, place: str) -> Message:
         mean = round(figures.get((kind, place, "person_seconds"), 0) / seen, 3) if seen else None

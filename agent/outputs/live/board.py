@@ -52,6 +52,10 @@ class Board(Sink):
         if message["type"] not in ("new", "end"):
             self._events.append(message)
 
+    def close(self) -> None:
+        with self._encoding:  # a thread that is inside OpenCV when Python exits aborts the process
+            self._frame = None
+
     @property
     def healthy(self) -> bool:
         return self._frame is not None and time.monotonic() - self._frame_at < _STALE_SECONDS
@@ -71,11 +75,11 @@ class Board(Sink):
 
     def view(self, shown: int) -> dict[str, Any]:
         """The counts, with the newest frame's tracks and picture unless it is frame `shown`."""
-        latest, healthy = self._frame, self.healthy
-        answer = {"counts": self.latest_counts, "seen": healthy}
-        if latest is None or not healthy:
-            return answer
         with self._encoding:
+            latest, healthy = self._frame, self.healthy
+            answer = {"counts": self.latest_counts, "seen": healthy}
+            if latest is None or not healthy:
+                return answer
             result, message = latest
             if self._view is None or (
                 self._view["frame"] != message["frame"] and time.monotonic() - self._view_at >= _PICTURE_SECONDS

@@ -32,7 +32,7 @@ _ROUNDS = 5
 def run(shared: Path) -> Iterator[Figure]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    setups = ({}, _PLACES, {"live_view": {"enabled": True, "port": port}})
+    setups: tuple[dict[str, Any], ...] = ({}, _PLACES, {"live_view": {"enabled": True, "port": port}})
     results = list(_walkers())
     plain, counting, unwatched = np.min([[_seconds(s, results, port) for s in setups] for _ in range(_ROUNDS)], axis=0)
     yield Figure("tracks, events and count, ready for MQTT", 1e6 * plain, "µs")

@@ -1,6 +1,5 @@
 """The profile to design or evaluate for, with a latency for every combo."""
 
-import logging
 import platform
 import statistics
 import time
@@ -23,8 +22,6 @@ from agent.tracking import tracker
 from offline_tools.detectors import detector_key
 from offline_tools.sweep import cache
 
-log = logging.getLogger(__name__)
-
 _ANCHORS = 3
 
 
@@ -36,7 +33,6 @@ def shipped_profiles() -> dict[str, Path]:
 def choose_profile(name: str | None, families: Sequence[Family], threads: int | None = None) -> Profile:
     """`name` is what `--profile` was given: a file, a shipped estimate, or None for this machine."""
     if name is None:
-        log.info("no --profile given: designing for this machine")
         profile = this_machine(families)
     else:
         profile = read_profile(_find(name))

@@ -1,17 +1,23 @@
 """An artifact as `inspect` shows it."""
 
+import hashlib
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from agent.artifact.content import Artifact
 from agent.artifact.envelope import FORMAT
 from agent.artifact.file import Loaded
 from agent.selection.table import at_latencies
 
 
 def describe(loaded: Loaded) -> dict[str, Any]:
-    artifact = loaded.artifact
+    envelope = {"id": loaded.id, "format": FORMAT, "bytes": loaded.size, "serial": loaded.serial}
+    return envelope | describe_content(loaded.artifact)
+
+
+def describe_content(artifact: Artifact) -> dict[str, Any]:
     profile, scene, table = artifact.profile, artifact.scene, artifact.table
     names = [combo.name for combo in artifact.combos]
     latencies = np.array([profile.frame_seconds(name) for name in names])
@@ -21,15 +27,14 @@ def describe(loaded: Loaded) -> dict[str, Any]:
     fits = latencies * artifact.fps <= 1
     eligible = fits if fits.any() else latencies == latencies.min()
     return {
-        "id": loaded.id,
-        "format": FORMAT,
-        "bytes": loaded.size,
-        "serial": loaded.serial,
         "fps": artifact.fps,
         "profile": msgspec.to_builtins(profile),
         "features": {"recipe": scene.recipe, "window": scene.window, "rank": scene.rank},
         "dimensions": {pca.family: pca.basis.shape[0] for pca in scene.reductions},
-        "families": [{"name": f.name, "kind": f.kind, "bytes": len(f.weights)} for f in artifact.families],
+        "families": [
+            {"name": f.name, "kind": f.kind, "bytes": len(f.weights), "digest": hashlib.sha256(f.weights).hexdigest()}
+            for f in artifact.families
+        ],
         "combos": [
             msgspec.to_builtins(combo) | {"latency_ms": round(1e3 * latency, 2), "fits": fit}
             for combo, latency, fit in zip(artifact.combos, latencies.tolist(), fits.tolist(), strict=True)
@@ -58,7 +63,8 @@ def as_text(description: dict[str, Any]) -> str:
     )
     lines = [
         f"artifact  {description['id']}, format {description['format']}, {description['bytes'] / 1e6:.2f} MB",
-        f"platform  {profile['name']}{' (estimated)' if profile['estimated'] else ''}, threads: {profile['threads']}",
+        f"platform  {profile['name']}{' (estimated)' if profile['estimated'] else ''}, "
+        f"{profile['backend']}, threads: {profile['threads']}",
         f"budget    {description['fps']:g} fps",
         f"features  {sum(dimensions.values())} dimensions ({', '.join(f'{k} {n}' for k, n in dimensions.items())})",
         f"footage   {', '.join(footage)}",

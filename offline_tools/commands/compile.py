@@ -6,11 +6,14 @@ from pathlib import Path
 
 from agent.artifact.file import pack, unpack
 from agent.storage import check_writable, write_atomically
-from offline_tools.commands.arguments import FPS, between
+from offline_tools.commands.arguments import AUTO, FPS, PROFILE_HELP, add_shared, auto_or_between
 from offline_tools.datasets.sequence import open_sequences
-from offline_tools.design.design import Options, design
-from offline_tools.detectors import DETECTORS_HELP, choose_families
+from offline_tools.design.compiler import Compiler
+from offline_tools.design.design import Options
+from offline_tools.detectors import DETECTORS_HELP, check_deployable, choose_families
+from offline_tools.evaluation.policies import Trial
 from offline_tools.profiles import choose_profile
+from offline_tools.report.findings import Findings, on_shipped_boards
 from offline_tools.sweep.sweep import sweep
 
 log = logging.getLogger(__name__)
@@ -18,23 +21,38 @@ log = logging.getLogger(__name__)
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("sequences", nargs="+", type=Path, metavar="SEQUENCE", help="a folder with gt/gt.txt and img1/ or one video")
     add("-o", "--output", type=Path, required=True, metavar="SITE.ssa")
-    add("--profile", metavar="P.json", help="from `sceneshift profile` on the device (default: time this machine)")
+    add("--profile", metavar="P.json", help=f"{PROFILE_HELP} (default: time this machine)")
     add("--fps", type=FPS, default=Options.fps, metavar="N", help="the artifact's default budget (default: 10)")
-    add("--scenarios", type=between(int, 1, 200), default=Options.scenarios, metavar="N", help="default: 15")
+    auto = f"or {AUTO} to cross-validate (default: %(default)s)"
+    add("--scenarios", type=auto_or_between(1, 200), default=Options.scenarios, metavar="N", help=f"how many, {auto}")
+    add("--rank", type=auto_or_between(1, 50), default=Options.rank, metavar="N", help=f"of their subspaces, {auto}")
     add("--detectors", metavar="A,B", help=DETECTORS_HELP)
+    add("--keep-all", action="store_true", help="keep the combos that win at no speed on this footage")
+    add_shared(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    check_writable(args.output)
-    sequences = open_sequences(args.sequences)
+    for path in filter(None, (args.output, args.report)):
+        check_writable(path)
     families = choose_families(args.detectors)
-    profile = choose_profile(args.profile, families)
-    artifact = design(sweep(sequences, families), families, profile, Options(args.fps, args.scenarios))
+    check_deployable(families)
+    profile = choose_profile(args.profile, families, args.threads)
+    sequences = open_sequences(args.sequences)
+    recordings = sweep(sequences, families, args.scheduler)
+    sizes = {"scenarios": args.scenarios, "rank": args.rank}
+    options = Options(args.fps, **{field: value for field, value in sizes.items() if value != AUTO})
+    compiler = Compiler(families, profile, [family.name for family in families if args.detectors or args.keep_all])
+    artifact, pairs = compiler.compile(recordings, options, [field for field in sizes if sizes[field] == AUTO])
     content = pack(artifact)
     write_atomically(args.output, content)
     for note in artifact.provenance.notes:
         log.info("note: %s", note)
-    counts = f"{len(artifact.scene.scenarios)} scenarios, {len(artifact.combos)} combos"
+    counts = f"{len(artifact.scene.scenarios)} scenarios, {len(artifact.combos)} combos, for {profile.title}"
     log.info("wrote %s: id %s, %.2f MB, %s", args.output, unpack(content).id, len(content) / 1e6, counts)
+    if args.report:
+        trials = [Trial(*pair) for pair in pairs or [(recording, artifact) for recording in recordings]]
+        split = "halves, each way" if pairs else None
+        Findings.of(artifact, sequences, recordings, trials, split, on_shipped_boards(trials, profile)).write(
+            args.report
+        )

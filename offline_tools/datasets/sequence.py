@@ -52,13 +52,11 @@ class Sequence:
             raise BadInput(f"{self.path}: the labels reach frame {last}, but only {length} frames can be decoded")
 
 
-def open_sequences(paths: Iterable[Path]) -> list[Sequence]:
+def open_sequences(paths: Iterable[Path], *, need_people: bool = True) -> list[Sequence]:
     """A folder of sequences, such as `label` writes, stands for them all."""
     sequences = [open_sequence(each) for path in paths for each in _sequences_in(path)]
-    if not any(sequence.labels.scored.any() for sequence in sequences):
-        raise BadInput(
-            f"{sequences[0].path}: the labels hold no pedestrians, so there is nothing to design for or score"
-        )
+    if need_people and not any(sequence.labels.scored.any() for sequence in sequences):
+        raise BadInput(f"{sequences[0].path}: the labels hold no pedestrians, so there is nothing to design for")
     for sequence in sequences:
         warn_of_assumed_rate(sequence.footage)
     return sequences

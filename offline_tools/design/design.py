@@ -15,6 +15,8 @@ from offline_tools.design.table import fill_table
 from offline_tools.design.thresholds import Rule, choose_threshold
 from offline_tools.sweep.recording import Recording
 
+_STILLS_WINDOW = 10  # as the paper has for INRIA
+
 
 @dataclass(frozen=True)
 class Options:
@@ -37,9 +39,10 @@ def design(recordings: Sequence[Recording], families: Sequence[Family], profile:
         for size in family.sizes
         for name in [family.combo_name(size)]
     )
+    window = _STILLS_WINDOW if all(recording.stills for recording in recordings) else options.window
     # Threads sum in varying order, which would change the last bits.
     with threadpool_limits(1):
-        clustering = cluster(recordings, options.scenarios, options.rank, options.window)
+        clustering = cluster(recordings, options.scenarios, options.rank, window)
     notes = []
     if (found := len(clustering.model.scenarios)) < options.scenarios:
         notes.append(

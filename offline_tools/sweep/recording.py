@@ -12,6 +12,9 @@ from agent.values import Detections, Floats32, Image, Ints, Size
 from offline_tools.datasets.labels import Labels
 from offline_tools.sweep.cache import Arrays
 
+_FEW_FRAMES = 150
+_BLACK, _STILL = 20, 8  # grey levels
+
 
 @dataclass(frozen=True)
 class RecordedDetections:
@@ -81,3 +84,18 @@ class Recording:
             detections={combo: found.part(start, stop) for combo, found in self.detections.items()},
             whole=(self, slice(start, stop)),
         )
+
+
+def footage_notes(recordings: Sequence[Recording]) -> list[str]:
+    """Why results from this footage may mean little."""
+    notes = []
+    if (frames := sum(recording.length for recording in recordings)) < _FEW_FRAMES:
+        notes.append(f"there {'is 1 frame' if frames == 1 else f'are only {frames} frames'}, so the figures are rough")
+    for recording in sorted(recordings, key=lambda recording: recording.name):
+        if not recording.labels.scored.any():
+            notes.append(f"{recording.name} has no labelled people, so its HOTA is 0 whatever runs")
+        if recording.thumbnails.max() < _BLACK:
+            notes.append(f"{recording.name} is black")
+        elif recording.length > 1 and np.ptp(recording.thumbnails, axis=0).max() < _STILL:
+            notes.append(f"{recording.name} is frozen: nothing in it moves")
+    return notes

@@ -46,7 +46,7 @@ def measure_profile(
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     counts = sorted({threads, *(count for count in (1, 2, 4) if count <= cores)})
     combos = {family.combo_name(size): (family, size) for family in families for size in family.sizes}
-    timings, latencies = [], {}
+    timings, latencies = list[Timing](), {}
     for combo, (family, size) in combos.items():
         found = {n: _time_combo(family, size, image, n, backend) for n in counts if is_network(family) or n == threads}
         log.info("%-16s %s", combo, "   ".join(map(_in_brief, found.values())))

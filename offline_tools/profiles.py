@@ -32,10 +32,7 @@ def shipped_profiles() -> dict[str, Path]:
 
 def choose_profile(name: str | None, families: Sequence[Family], threads: int | None = None) -> Profile:
     """`name` is what `--profile` was given: a file, a shipped estimate, or None for this machine."""
-    if name is None:
-        profile = this_machine(families)
-    else:
-        profile = read_profile(_find(name))
+    profile = this_machine(families) if name is None else read_profile(_find(name))
     return completed(profile.on_threads(threads or profile.threads), families)
 
 

@@ -79,7 +79,7 @@ def _check_header(path: Path, header: list[str]) -> None:
 def _check(row: Row, columns: int, length: int | None) -> None:
     if not 6 <= len(row.values) <= 10:
         raise BadInput(
-            f"{row.place}: expected frame, id, left, top, width, height and up to four more, not {len(row.values)} values"
+            f"{row.place}: has {len(row.values)} values, not frame, id, left, top, width, height and 0 to 4 more"
         )
     if len(row.values) != columns:
         raise BadInput(f"{row.place}: has {len(row.values)} values where most rows have {columns}")

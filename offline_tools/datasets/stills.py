@@ -143,7 +143,7 @@ def _read_yolo(folder: Path) -> list[_Still]:
             if len(row.values) not in (5, 6) or row.values[0] % 1:
                 raise BadInput(f"{row.place}: expected a class, then a box's centre, width and height")
             x, y, width, height = row.values[1:5]
-            if not (0 <= min(x, y) and 0 < min(width, height) and max(x, y, width, height) <= 1.01):
+            if not (min(x, y) >= 0 and min(width, height) > 0 and max(x, y, width, height) <= 1.01):
                 raise BadInput(f"{row.place}: YOLO boxes are shares of the picture, from 0 to 1")
             if row.values[0] in people:
                 box = np.multiply([x - width / 2, y - height / 2, width, height], still.size * 2)

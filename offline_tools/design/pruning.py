@@ -37,7 +37,7 @@ def pruned(artifact: Artifact, keep: Collection[str] = ()) -> Artifact:
 
 
 def _winners(artifact: Artifact) -> Flags:
-    """A combo wins if somewhere it beats every cheaper one: a budget may leave nothing dearer. The cheapest always does."""
+    """A combo wins if somewhere it beats every cheaper one: a budget may rule out the dearer. The cheapest wins."""
     latencies = np.array([artifact.profile.frame_seconds(combo.name) for combo in artifact.combos])
     table, measured_at = artifact.table.errors.to_numpy(), artifact.table.latencies.to_numpy()
     by_speed = np.array([at_latencies(table, measured_at, speed * latencies) for speed in _SPEEDS])

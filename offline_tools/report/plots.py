@@ -4,6 +4,7 @@ import contextlib
 import io
 import warnings
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -16,7 +17,7 @@ from offline_tools.evaluation.policies import Score
 from offline_tools.platforms.choice import Choice
 
 _INK, _FAINT, _ACCENT = "#1d2733", "#c9d0d8", "#c2410c"
-_STYLE = {
+_STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "sceneshift",
     "text.parse_math": False,
@@ -35,7 +36,7 @@ def misses_per_window(scores: Mapping[str, Score], combos: list[str]) -> bytes:
     with _drawing(svg, 10, 2.7) as axes:
         for index, combo in enumerate(combos):
             chosen = combo in agent.combo_per_window
-            style = (
+            style: Any = (
                 {"color": f"C{index % 10}", "label": combo, "zorder": 2} if chosen else {"color": _FAINT, "zorder": 1}
             )
             axes.plot(windows, scores[combo].misses_per_window, marker=".", linewidth=1.6 if chosen else 0.8, **style)

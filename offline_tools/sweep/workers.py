@@ -1,6 +1,7 @@
 """Where jobs run: on this machine's cores, or on a Dask cluster."""
 
 import contextlib
+import importlib
 import itertools
 import os
 import signal
@@ -63,11 +64,11 @@ def _follow(parent: int) -> None:
 @contextlib.contextmanager
 def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
     try:
-        from distributed import Client
+        distributed = importlib.import_module("distributed")
     except ModuleNotFoundError as error:
         raise BadInput('--scheduler needs the cluster extra: pip install ".[cluster]"') from error
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError, TimeoutError) as error:
         raise BadInput(f"no Dask scheduler with a worker answers at {address}: {error}") from error

@@ -1,0 +1,26 @@
+.PHONY: install uninstall soak soak-stall soak-outages soak-flashing test-arm
+
+PREFIX ?= /opt/sceneshift
+SOAK = SCENESHIFT_SOAK=1 $(BIN)/pytest --quiet --capture=no -p no:cacheprovider
+
+install:  ## install the agent and its systemd units; needs root
+	DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' PYTHON='$(PYTHON)' EXTRAS='$(EXTRAS)' systemd/install
+
+uninstall:  ## remove them; the config and the state stay
+	DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' systemd/uninstall
+
+soak: .venv/.dev  ## the whole fault suite, about 12 minutes; its parts mostly wait, so they run side by side
+	$(MAKE) --jobs --keep-going --output-sync --no-print-directory soak-stall soak-outages soak-flashing
+
+soak-stall:
+	$(SOAK) tests/service/test_outages.py -k stalled
+
+soak-outages:
+	$(SOAK) tests/service/test_outages.py -k 'not stalled'
+
+soak-flashing:
+	$(SOAK) tests/service/test_flash_faults.py tests/service/test_reflashing.py
+
+test-arm: .venv/.dev out/vtest.avi  ## run the agent on emulated aarch64, and compare its tracks with this machine's
+	scripts/make-arm-root out/arm
+	SCENESHIFT_ARM_ROOT=out/arm $(BIN)/pytest --quiet --capture=no tests/arm/check_arm.py

@@ -2,6 +2,7 @@
 
 import colorsys
 import errno
+import unicodedata
 from functools import partial
 from pathlib import Path
 
@@ -53,6 +54,10 @@ def _draw_places(image: Image, settings: OutputSettings, counts: Counts, scale: 
 
 
 def _label(image: Image, text: str, foot: tuple[int, int], scale: float, colour: list[float]) -> None:
+    """OpenCV's font has only ASCII, so letters lose their accents."""
+    text = "".join(
+        c if c.isascii() else "?" for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c)
+    )
     (width, height), _ = cv2.getTextSize(text, _FONT, scale, 1)
     left, bottom = max(min(foot[0], image.shape[1] - width - 6), 0), max(foot[1], height + 8)
     cv2.rectangle(image, (left, bottom - height - 8), (left + width + 6, bottom), colour, cv2.FILLED)

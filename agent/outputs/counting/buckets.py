@@ -46,7 +46,7 @@ class Buckets(Sink):
 
     def status(self, message: Message) -> None:
         start = self._reach(message["time"])
-        if message.get("clock_synchronised") is False:
+        if message["clock_synchronised"] is False:
             add(self._figures, UNSYNCHRONISED, 1)
         self._archive.deliver(start)
 

@@ -88,7 +88,7 @@ def test_metrics(running, port):
     with running(site(port), device='a"b\\') as outputs:
         outputs.frame(result(0, person(400)))
         outputs.frame(result(1, person(700)))
-        outputs.status(report(release="1"))
+        outputs.status(report())
         expected = {
             r'sceneshift_info{device="a\"b\\",combo="stride-s@416",artifact="0123456789abcdef",release="1"}': "1",
             "sceneshift_people": "1",

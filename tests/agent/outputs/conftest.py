@@ -9,6 +9,8 @@ from agent.identity import Identity
 from agent.mqtt.link import Link
 from agent.outputs import fanout
 from agent.outputs.fanout import Outputs
+from tests.support.agents import start_agent  # noqa: F401
+from tests.support.cameras import camera  # noqa: F401
 from tests.support.results import NOON
 
 

@@ -8,6 +8,7 @@ from agent.perception import Perception
 from agent.scene.analyser import SceneAnalyser, SceneMatcher
 from agent.scene.stillness import Stillness
 from agent.selection.selector import Selector
+from agent.tracking.camera_motion import CameraMotion
 from agent.tracking.tracker import Tracker
 from agent.values import Frame, Image, Result, Size, Switch, Track
 
@@ -32,6 +33,8 @@ class Pipeline:
         self._perception = perception
         self._clock = clock
         self._stillness = Stillness() if may_idle else None
+        self._camera = CameraMotion()
+        self._tracks: list[Track] = []
         self._switches: list[Switch] = []
         self._thumbnail: Image | None = None
         self._started = False
@@ -69,6 +72,7 @@ class Pipeline:
         if self._detecting:
             self._analyse(frame)
             self.selector.observe_overhead(self._clock.now() - self._began - self._detecting)
+            self._probe(frame)
             self._review(frame)
         self.rest_until = self._began + (self._clock.now() - self._began) / self.selector.duty
 
@@ -78,9 +82,18 @@ class Pipeline:
         self._clock.charge_detection(combo.name)
         self._detecting = self._clock.now() - began
         self.selector.observe_detection(self._detecting)
-        tracks = self.tracker.update(frame.captured, frame.size, detections, combo.threshold)
+        adjustment = self.selector.adjustment
+        shift = self._camera.shift(self._glance(frame), frame.size)
+        tracks = self.tracker.update(frame.captured, frame.size, detections, adjustment.believed(combo), shift)
         self._clock.charge("tracking")
-        return tracks
+        self._tracks = adjustment.reshaped(tracks)
+        return self._tracks
+
+    def _probe(self, frame: Frame) -> None:
+        if not self.idle and (combo := self.selector.probe(frame.captured)):
+            found = self._perception.detect(combo, frame)
+            self._clock.charge_detection(combo.name)
+            self.selector.crowd.see_probe(found.boxes[found.scores >= combo.threshold], self._tracks, frame.size)
 
     def _spares_detector(self, frame: Frame) -> bool:
         if self._stillness is None:
@@ -92,13 +105,10 @@ class Pipeline:
         return spared
 
     def _analyse(self, frame: Frame) -> None:
-        analyser = self._analyser
-        if (
-            analyser
-            and analyser.wants(frame.number)
-            and (resemblance := analyser.add(frame.number, self._glance(frame)))
-        ):
-            self.selector.see(resemblance)
+        if self._analyser and self._analyser.wants(frame.number):
+            self.selector.crowd.see_tracks(frame.captured, self._tracks, frame.size)
+            if resemblance := self._analyser.add(frame.number, self._glance(frame)):
+                self.selector.see(resemblance)
 
     def _review(self, frame: Frame) -> None:
         if switch := self.selector.review(frame.captured):

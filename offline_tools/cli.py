@@ -18,7 +18,7 @@ COMMANDS = {
     "train-channels": ("offline_tools.commands.train_channels", "train an ACF or LDCF detector"),
     "train": ("offline_tools.training.command", "train or fine-tune a Stride detector"),
 }
-_DESIGN_EXTRA = {"sklearn", "scipy", "matplotlib", "threadpoolctl", "tqdm", "joblib", "jinja2"}
+_DESIGN_EXTRA = {"sklearn", "scipy", "matplotlib", "threadpoolctl", "tqdm", "joblib", "jinja2", "yaml"}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -13,6 +13,7 @@ from agent.scene.features import FAMILY_LENGTHS, RECIPE
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 NotNegative = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
+Logarithm = Annotated[float, msgspec.Meta(ge=-50, le=50)]
 Count = Annotated[int, msgspec.Meta(ge=1, le=1 << 31)]
 
 
@@ -27,6 +28,7 @@ class Scenario(msgspec.Struct, frozen=True, kw_only=True):
     basis: QuantisedRows  # (rank, dimensions)
     frames: Count  # of design footage
     radius: NotNegative  # mean squared distance of its frames from its mean
+    crowd: tuple[Logarithm, Logarithm] | None = None  # its people's size and pace, as `agent.selection.crowd` has them
 
 
 class SceneModel(msgspec.Struct, frozen=True, kw_only=True):
@@ -63,6 +65,7 @@ class Table(msgspec.Struct, frozen=True, kw_only=True):
     latencies: Array  # (combos, speeds) seconds a frame, rising from 0
     errors: Array  # (scenarios, combos, speeds) 100 minus streaming HOTA
     misses: Array  # (scenarios, combos, speeds) people missed in a frame
+    adjustments: Array  # (scenarios, combos, 4) the fields of `agent.selection.adjustment.Adjustment`
 
 
 class Footage(msgspec.Struct, frozen=True, kw_only=True):
@@ -96,10 +99,13 @@ class Artifact(msgspec.Struct, frozen=True, kw_only=True):
                 raise ValueError(f"combo {combo.name} lacks its detector or its latency")
         latencies = self.table.latencies.to_numpy()
         shape = (len(self.scene.scenarios), len(self.combos), latencies.shape[-1] if latencies.size else -1)
-        if not self.table.errors.shape == self.table.misses.shape == shape or latencies.shape != shape[1:]:
+        found = (self.table.errors.shape, self.table.misses.shape, latencies.shape, self.table.adjustments.shape)
+        if found != (shape, shape, shape[1:], (*shape[:2], 4)):
             raise ValueError("the table does not fit the scenarios and combos")
         if (np.diff(latencies) < 0).any():
             raise ValueError("the table's latencies do not rise")
+        if np.abs(self.table.adjustments.to_numpy()).max() > 1:
+            raise ValueError("the table's adjustments are out of range")
 
     def combo_named(self, name: str) -> Combo:
         for combo in self.combos:

@@ -31,7 +31,7 @@ class Governor:
         self._recent: deque[float] = deque(maxlen=_FAST_IN_A_ROW)
         self._learning: list[float] | None = None
         # All else that a frame costs, relative to the load, so that it follows a jump at once.
-        self._overhead = profile.tracking + (profile.glance + profile.features) / SAMPLE_EVERY
+        self._overhead = profile.tracking + profile.glance + profile.features / SAMPLE_EVERY
 
     @property
     def load(self) -> float:

@@ -1,4 +1,4 @@
-"""What error to expect of each combo in the scene at hand."""
+"""What error to expect of each combo in the scene at hand. `docs/method.md` gives the reasons."""
 
 from typing import Literal
 
@@ -6,39 +6,88 @@ import numpy as np
 
 from agent.artifact.content import Artifact
 from agent.scene.analyser import Resemblance
+from agent.selection.adjustment import Adjustment
 from agent.selection.table import at_latencies
 from agent.values import Floats
 
 PolicyName = Literal["weighted", "nearest", "euclidean"]
+
+_EQUAL_ERRORS = 0.2  # points of HOTA
+_FAMILIAR_RADII, _STRANGE_RADII = 1.1, 1.7  # distance to a scenario's mean, in that scenario's radii
+_LEAST_RADIUS = 0.02  # a frozen scenario has none
+_CROWD_SPREAD = np.array([0.35, 0.5])  # of the logarithms of size and pace
+_SCENE_TRUST = 0.7  # the most weight that goes to the scenarios that look alike
+_CROWD_TRUST = 0.7  # of the rest, the weight that goes to those with like people
+_WINDOW_WEIGHT = 0.35  # of the newest window in the belief; single windows are noisy
 
 
 class Policy:
     """Holds a belief over the scenarios, and averages the table by it."""
 
     def __init__(self, artifact: Artifact, name: PolicyName) -> None:
+        table, scenarios = artifact.table, artifact.scene.scenarios
         self._name = name
-        self._latencies = artifact.table.latencies.to_numpy()
+        self._latencies = table.latencies.to_numpy()
         # The paper labels a scenario with the combo that misses fewest people.
-        self._table = (artifact.table.misses if name in ("nearest", "euclidean") else artifact.table.errors).to_numpy()
-        frames = np.array([scenario.frames for scenario in artifact.scene.scenarios])
-        self._radii = np.array([scenario.radius for scenario in artifact.scene.scenarios])
-        self._prior = frames / frames.sum()
+        self._table = (table.errors if name == "weighted" else table.misses).to_numpy()
+        self._adjustments = table.adjustments.to_numpy()
+        self._radii = np.maximum([scenario.radius for scenario in scenarios], _LEAST_RADIUS)
+        self._crowds = np.array([scenario.crowd or (np.inf, np.inf) for scenario in scenarios])
+        # By the root, so that a long stretch of footage counts for more, but does not drown the rest.
+        self._prior = _normalised(np.sqrt([scenario.frames for scenario in scenarios]))
         self._belief = self._prior
+        self._alike: Floats | None = None  # sums to the scene's familiarity, 0..1
+        self._fitted = np.zeros(self._adjustments.shape[1:])
+        self._knows_crowd = False
         self.scenario = 0
-        self.familiar = True
+        self.tolerance = _EQUAL_ERRORS if name == "weighted" else 0.0
+        self.errors_on_small_people = self._table[self._crowds[:, 0].argmin(), :, 0]
 
     @property
-    def tolerance(self) -> float:
-        """Expected errors closer than this are equal."""
-        return 0.0 if self._name in ("nearest", "euclidean") else 0.25
+    def familiar(self) -> bool:
+        return self._alike is not None and bool(self._alike.sum() >= 0.5)
 
-    def see(self, resemblance: Resemblance) -> None:
-        self.scenario = int(resemblance.plain.argmin()) if self._name == "euclidean" else resemblance.nearest
-        if self._name in ("nearest", "euclidean"):
+    @property
+    def grounds(self) -> str:
+        if self.familiar or self._name != "weighted":
+            return f"scenario {self.scenario}"
+        return "people of this size and pace in an unfamiliar scene" if self._knows_crowd else "an unfamiliar scene"
+
+    def see(self, resemblance: Resemblance, crowd: Floats | None) -> None:
+        alike = self._scenes_alike(resemblance)
+        weight = 1.0 if self._alike is None else _WINDOW_WEIGHT
+        self._alike = alike if self._alike is None else self._alike + weight * (alike - self._alike)
+        if self._name != "weighted":
+            self.scenario = int(resemblance.plain.argmin()) if self._name == "euclidean" else resemblance.nearest
             self._belief = np.eye(len(self._prior))[self.scenario]
-        elif self._name == "weighted":
-            similarity = np.exp(-(resemblance.flow - resemblance.flow.min()) / (resemblance.flow.min() + 1e-9))
-            self._belief = 0.7 * similarity / similarity.sum() + 0.3 * self._prior
+            return
+        self.scenario = int(alike.argmax()) if alike.any() else resemblance.nearest
+        self._knows_crowd = crowd is not None
+        by_scene = _SCENE_TRUST * self._alike
+        self._belief = by_scene + (1 - by_scene.sum()) * self._crowds_alike(crowd)
+        self._fitted = np.tensordot(self._alike, self._adjustments, 1)
 
     def expected_errors(self, latencies: Floats) -> Floats:
         return np.asarray(self._belief @ at_latencies(self._table, self._latencies, latencies))
+
+    def adjustment(self, combo: int) -> Adjustment:
+        return Adjustment(*self._fitted[combo].tolist())
+
+    def _scenes_alike(self, resemblance: Resemblance) -> Floats:
+        """The kernel sees only along two subspaces, so the plain distance vetoes scenarios far off in other ways."""
+        flow, plain = resemblance.flow, resemblance.plain
+        radii_away = plain.min() / self._radii[plain.argmin()]
+        familiarity = np.interp(radii_away, (_FAMILIAR_RADII, _STRANGE_RADII), (1, 0))
+        unlike = flow / (np.median(flow) + 1e-9) + 2 * plain / (plain.min() + _LEAST_RADIUS)
+        return np.asarray(familiarity * _normalised(self._prior * np.exp(unlike.min() - unlike)))
+
+    def _crowds_alike(self, crowd: Floats | None) -> Floats:
+        if crowd is None or np.isinf(self._crowds).all():
+            return self._prior
+        unlike = np.nansum(((self._crowds - crowd) / _CROWD_SPREAD) ** 2, axis=1) / 2
+        by_crowd = _normalised(self._prior * np.exp(unlike.min() - unlike))
+        return _CROWD_TRUST * by_crowd + (1 - _CROWD_TRUST) * self._prior
+
+
+def _normalised(weights: Floats) -> Floats:
+    return np.asarray(weights / weights.sum())

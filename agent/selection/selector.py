@@ -6,6 +6,8 @@ import numpy as np
 
 from agent.artifact.content import Artifact, Combo
 from agent.scene.analyser import Resemblance
+from agent.selection.adjustment import Adjustment
+from agent.selection.crowd import Crowd
 from agent.selection.governor import Governor
 from agent.selection.policy import Policy, PolicyName
 from agent.values import Floats, Switch
@@ -14,6 +16,10 @@ _ENTRY_SHARE = 0.88  # of the budget; a combo may then stay until it needs all o
 _REVIEW_SECONDS = 0.5
 _FIRST_HOLD_SECONDS = 1.0
 _LONGEST_HOLD_SECONDS = 30.0
+_PROBE_SECONDS = 10.0
+_PROBE_SHARE = 0.01  # of the time, at most
+_PROBE_FRAMES = 2  # of the budget's; no probe takes longer
+_PROBE_GAIN = 1.4  # a probe's input is at least this much larger than the running combo's
 
 
 @dataclass(frozen=True)
@@ -35,15 +41,21 @@ class Selector:
         self._current = int(self._governor.costs.argmin()) if self._pinned is None else self._pinned
         self._started = False
         self._new_scene = False
+        self._next_probe: float | None = None
         self._next_review = self._held_until = 0.0
         self._stepped_up_at = -np.inf
         self._hold = _FIRST_HOLD_SECONDS
+        self.crowd = Crowd()
         self.source_fps = demands.source_fps  # a camera's changes with the light
         self.duty = 1.0  # the share of the time that the pipeline may work; heat and a CPU cap lower it
 
     @property
     def combo(self) -> Combo:
         return self._combos[self._current]
+
+    @property
+    def adjustment(self) -> Adjustment:
+        return self._policy.adjustment(self._current) if self._pinned is None else Adjustment()
 
     @property
     def scenario(self) -> int:
@@ -76,8 +88,23 @@ class Selector:
         self._governor.observe_overhead(seconds)
 
     def see(self, resemblance: Resemblance) -> None:
-        self._policy.see(resemblance)
+        self._policy.see(resemblance, self.crowd.signature)
         self._new_scene = True
+
+    def probe(self, time: float) -> Combo | None:
+        """Now and then, a larger combo to try on one frame: a small input hides the people who call for a large one."""
+        if self._next_probe is None:
+            self._next_probe = time + _PROBE_SECONDS / 5
+        if time < self._next_probe or self._pinned is not None or self._demands.policy != "weighted":
+            return None
+        self._next_probe = time + _PROBE_SECONDS
+        costs, sizes = self._costs(), np.array([combo.size for combo in self._combos])
+        able = (sizes >= _PROBE_GAIN * self.combo.size) & (costs * self.budget_fps <= _PROBE_FRAMES)
+        if self.over_budget or not able.any():
+            return None
+        chosen = int(np.where(able, self._policy.errors_on_small_people, np.inf).argmin())
+        self._next_probe = time + max(_PROBE_SECONDS, costs[chosen] / _PROBE_SHARE)
+        return self._combos[chosen]
 
     def review(self, time: float) -> Switch | None:
         """Call after every frame; `time` is that frame's."""
@@ -85,7 +112,9 @@ class Selector:
             self._started = True
             if self._pinned is not None:
                 return Switch(None, self.combo.name, "pinned", "pinned by the configuration")
-            first = self._move(self._best(self._costs(), incumbent=False), "start", "the best that fits", calm=True)
+            first = self._move(
+                self._best(self._costs(), incumbent=False), "start", f"best for {self._policy.grounds}", calm=True
+            )
             return Switch(None, first.combo, first.reason, first.detail)
         if self._pinned is not None:
             return None
@@ -119,7 +148,7 @@ class Selector:
             self._stepped_up_at = time
         self._held_until = time + _FIRST_HOLD_SECONDS
         if new_scene:
-            return self._move(best, "scene", f"better for scenario {self.scenario}", calm=True)
+            return self._move(best, "scene", f"better for {self._policy.grounds}", calm=True)
         return self._move(best, "speed", f"better at the present speed, {1e3 * costs[best]:.0f} ms a frame", calm=True)
 
     def _move(self, combo: int, reason: str, detail: str, *, calm: bool) -> Switch:

@@ -10,6 +10,9 @@ import numpy as np
 
 from agent.values import Flags, Floats, Ints
 
+_SHIFT_DOUBT = 0.15
+_TAILS = 5  # degrees of freedom: a box cut short by an occluder is far off on one axis, yet the same person
+
 
 @dataclass(frozen=True)
 class Noise:
@@ -49,8 +52,12 @@ class BoxFilters:
         self._state = self._state[:, kept]
 
     def shift(self, offset: Floats) -> None:
-        """The camera moved, and took every box with it."""
+        """The camera moved, and took every box with it; near ones further than far ones, hence the doubt."""
         self._state[0, :, :2] += offset
+        self._state[2, :, :2] += (_SHIFT_DOUBT * offset) ** 2
+
+    def slow(self, which: list[bool], factor: float) -> None:
+        self._state[1, which] *= factor
 
     def predict(self, seconds: float) -> None:
         value, rate, variance, rate_variance, covariance = self._state
@@ -63,11 +70,12 @@ class BoxFilters:
         rate_variance += push
 
     def surprise(self, boxes: Floats) -> tuple[Floats, Floats]:
-        """Squared Mahalanobis distances (filters, boxes), and each filter's vagueness: the log of its spread."""
+        """Heavy-tailed squared distances (filters, boxes), and each filter's vagueness: the log of its spread."""
         value, variance = self._state[0], self._state[2]
         noise = self._measurement * value[:, 3:] ** 2
         spread = variance + noise
-        distances = ((_measured(boxes) - value[:, None]) ** 2 / spread[:, None]).sum(2)
+        squares = (_measured(boxes) - value[:, None]) ** 2 / (_TAILS * spread[:, None])
+        distances = (_TAILS + 1) * np.log1p(squares).sum(2)
         return distances, np.log((spread / noise).prod(1))
 
     def correct(self, which: Ints, boxes: Floats, doubt: Floats) -> None:

@@ -1,6 +1,7 @@
 """Two-stage association over Kalman filters. Every lifetime is in seconds, since the detector's rate changes."""
 
 import itertools
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,23 +11,31 @@ from agent.tracking.appearance import LOOK_LENGTH, unlikeness
 from agent.tracking.kalman import BoxFilters, Noise
 from agent.values import Detections, Floats, Size, Track
 
+_WALKING_ASPECT = 0.36
+_LONGEST_GAP_SECONDS = 2.0  # beyond its memory, a track outlives no pause between frames longer than this
+
 
 @dataclass(frozen=True)
 class Tuning:
     noise: Noise = field(default_factory=Noise)
-    weak_share: float = 0.5  # of the threshold; weaker detections are ignored
-    sure_margin: float = 0.1  # above the threshold; such a detection is published at first sight
-    gate: float = 24.0  # the dearest match to a strong detection
-    weak_gate: float = 12.0
-    look_weight: float = 25.0
-    look_seconds: float = 1.0  # how fast a remembered look follows the person
-    doubt_power: float = 2.0  # how much less a weak detection's box is trusted
-    coast_seconds: float = 0.25  # published without a detection, in plain view
-    hidden_seconds: float = 1.0  # the same, behind somebody else
+    weak_share: float = 0.45  # of the threshold; weaker detections are ignored
+    sure_margin: float = 0.15  # above the threshold; such a detection is published at first sight
+    fading_margin: float = 0.06  # below the threshold; a track whose mean score sinks there is withheld
+    score_seconds: float = 0.5  # the span of that mean
+    gate: float = 27.0  # the dearest match to a strong detection
+    weak_gate: float = 13.0
+    vagueness_weight: float = 0.8
+    look_weight: float = 36.0
+    look_seconds: float = 1.7  # how fast a remembered look follows the person
+    doubt_power: float = 2.2  # how much less a weak detection's box is trusted
+    aspect_pull: float = 0.5  # how far a box's width is drawn to a walking person's, since limbs swing
+    braking: float = 0.5  # the rate at which an unseen person is assumed to slow down
+    coast_seconds: float = 0.14  # published without a detection, in plain view
+    hidden_seconds: float = 1.2  # the same, behind somebody else; and never for longer than it was seen
     hidden_cover: float = 0.5
-    coast_share: float = 0.7  # and never for longer than this share of the time it was seen
-    memory_seconds: float = 2.5  # its id waits this long for the person to reappear
-    duplicate_cover: float = 0.8
+    memory_seconds: float = 4.0  # its id waits this long for the person to reappear
+    duplicate_cover: float = 0.85  # a detection this far inside a tracked person, or overlapping so, starts no track
+    duplicate_iou: float = 0.45
 
 
 @dataclass
@@ -34,7 +43,19 @@ class _Person:
     first_seen: float
     last_seen: float
     score: float
-    id: int = 0  # 0 until confirmed
+    margin: float  # the recent mean of score minus threshold, which stays comparable across a switch
+    sightings: int = 1
+    id: int = 0  # 0 until published
+    confirmed: bool = False
+
+
+def steadied(boxes: Floats, pull: float = Tuning.aspect_pull) -> Floats:
+    """Detections' boxes as the tracker takes them."""
+    widths = boxes[:, 2] ** (1 - pull) * (_WALKING_ASPECT * boxes[:, 3]) ** pull
+    boxes = boxes.copy()
+    boxes[:, 0] += (boxes[:, 2] - widths) / 2
+    boxes[:, 2] = widths
+    return boxes
 
 
 class Tracker:
@@ -60,60 +81,82 @@ class Tracker:
     def forget_all(self) -> None:
         self._keep([False] * len(self._people))
 
-    def update(self, time: float, size: Size, detections: Detections, threshold: float) -> list[Track]:
+    def update(
+        self, time: float, size: Size, detections: Detections, threshold: float, camera_shift: Floats | None = None
+    ) -> list[Track]:
         """The people to publish for a frame. `threshold` is the score at which this detector is to be believed."""
         tuning = self._tuning
         if size != self._size:
             self.forget_all()
-        self._keep([self._time - p.last_seen < tuning.memory_seconds and time - p.last_seen < 5 for p in self._people])
         elapsed = max(time - self._time, 0.0)
+        horizon = max(self._time, time - _LONGEST_GAP_SECONDS) - tuning.memory_seconds
+        self._keep([person.last_seen > horizon for person in self._people])
         self._filters.predict(elapsed)
+        if not all(seen := self._seen()):
+            self._filters.slow([not is_seen for is_seen in seen], math.exp(-tuning.braking * elapsed))
+        if camera_shift is not None:
+            self._filters.shift(camera_shift)
         self._time, self._size = time, size
 
         usable = detections.scores >= threshold * tuning.weak_share
-        boxes, scores = detections.boxes[usable], detections.scores[usable]
+        boxes, scores = steadied(detections.boxes[usable], tuning.aspect_pull), detections.scores[usable]
         looks = np.zeros((len(boxes), LOOK_LENGTH)) if detections.looks is None else detections.looks[usable]
         strong = scores >= threshold
-        matches = self._associate(boxes, looks, strong.tolist())
-        if matches:
-            rows, columns = np.array(list(matches.items())).T
+        if matches := self._associate(boxes, looks, strong.tolist()):
+            rows, columns = np.array([list(matches), list(matches.values())])
             self._filters.correct(rows, boxes[columns], (threshold / scores[columns]) ** tuning.doubt_power)
             follow = min(elapsed / tuning.look_seconds, 0.5) * strong[columns, None]
             self._looks[rows] += follow * (looks[columns] - self._looks[rows])
-            for row, column in matches.items():
-                person = self._people[row]
-                person.last_seen, person.score = time, float(scores[column])
-                if not person.id and strong[column]:
-                    person.id = next(self._ids)
+            for row, score in zip(matches, scores[columns].tolist(), strict=True):
+                self._sighted(self._people[row], score, threshold, elapsed)
             strong[columns] = False
-        self._keep([bool(person.id) or person.last_seen == time for person in self._people])
+        self._keep([person.confirmed or person.last_seen == time for person in self._people])
         if strong.any():
             self._start(boxes[strong], scores[strong], looks[strong], threshold)
         return self._published()
+
+    def _seen(self) -> list[bool]:
+        return [person.last_seen == self._time for person in self._people]
+
+    def _sighted(self, person: _Person, score: float, threshold: float, elapsed: float) -> None:
+        person.last_seen, person.score = self._time, score
+        person.sightings += 1
+        person.confirmed |= score >= threshold
+        weight = max(1 / person.sightings, min(elapsed / self._tuning.score_seconds, 1))
+        person.margin += weight * (score - threshold - person.margin)
 
     def _associate(self, boxes: Floats, looks: Floats, strong: list[bool]) -> dict[int, int]:
         """Person to detection: strong detections first, then weak ones for those left over, cheapest pair first."""
         tuning = self._tuning
         distances, vagueness = self._filters.surprise(boxes)
-        costs = distances + vagueness[:, None] + tuning.look_weight * unlikeness(self._looks, looks)
+        costs = (
+            distances
+            + tuning.vagueness_weight * vagueness[:, None]
+            + tuning.look_weight * unlikeness(self._looks, looks)
+        )
         rows, columns = np.nonzero(costs < np.where(strong, tuning.gate, tuning.weak_gate))
         pairs = zip(costs[rows, columns].tolist(), rows.tolist(), columns.tolist(), strict=True)
         matches: dict[int, int] = {}
         taken = set()
-        for _, row, column in sorted(pairs, key=lambda p: (not strong[p[2]], not self._people[p[1]].id, p[0])):
+        for _, row, column in sorted(pairs, key=lambda p: (not strong[p[2]], not self._people[p[1]].confirmed, p[0])):
             if row not in matches and column not in taken:
                 matches[row] = column
                 taken.add(column)
         return matches
 
     def _start(self, boxes: Floats, scores: Floats, looks: Floats, threshold: float) -> None:
-        seen = self._filters.boxes[[person.last_seen == self._time for person in self._people]]
-        new = intersections(boxes, seen).max(1, initial=0) < self._tuning.duplicate_cover * areas(boxes)
+        tuning, seen = self._tuning, self._filters.boxes[self._seen()]
+        shared, own = intersections(boxes, seen), areas(boxes)[:, None]
+        duplicate = (shared >= tuning.duplicate_cover * own) | (
+            shared >= tuning.duplicate_iou * (own + areas(seen) - shared)
+        )
+        if not (new := ~duplicate.any(1)).any():
+            return
         self._filters.add(boxes[new])
         self._looks = np.vstack([self._looks, looks[new]])
         for score in scores[new].tolist():
-            sure = score >= threshold + self._tuning.sure_margin
-            self._people.append(_Person(self._time, self._time, score, next(self._ids) if sure else 0))
+            margin = score - threshold
+            self._people.append(_Person(self._time, self._time, score, margin, confirmed=margin >= tuning.sure_margin))
 
     def _keep(self, kept: list[bool]) -> None:
         if not all(kept):
@@ -125,17 +168,19 @@ class Tracker:
             self._filters.keep(np.array(kept))
 
     def _published(self) -> list[Track]:
-        tuning, boxes = self._tuning, self._filters.boxes
-        seen = [person.last_seen == self._time for person in self._people]
+        tuning, boxes, seen = self._tuning, self._filters.boxes, self._seen()
         covers = np.zeros(len(boxes)) if all(seen) else intersections(boxes, boxes[seen]).sum(1) / areas(boxes)
         tracks = []
         for person, box, velocity, cover in zip(
             self._people, boxes.tolist(), self._filters.velocities.tolist(), covers.tolist(), strict=True
         ):
-            unseen = self._time - person.last_seen
-            patience = tuning.hidden_seconds if cover > tuning.hidden_cover else tuning.coast_seconds
-            patience = min(patience, tuning.coast_share * (person.last_seen - person.first_seen))
-            inside = 0 < box[0] + box[2] / 2 < self._size[0] and 0 < box[1] + box[3] / 2 < self._size[1]
-            if person.id and (unseen == 0 or (unseen <= patience and inside)):
-                tracks.append(Track(person.id, tuple(box), tuple(velocity), person.score, unseen > 0))
+            if not person.confirmed or person.margin < -tuning.fading_margin:
+                continue
+            if unseen := self._time - person.last_seen:
+                patience = tuning.hidden_seconds if cover > tuning.hidden_cover else tuning.coast_seconds
+                inside = 0 < box[0] + box[2] / 2 < self._size[0] and 0 < box[1] + box[3] / 2 < self._size[1]
+                if not inside or unseen > min(patience, person.last_seen - person.first_seen):
+                    continue
+            person.id = person.id or next(self._ids)
+            tracks.append(Track(person.id, tuple(box), tuple(velocity), person.score, unseen > 0))
         return tracks

@@ -1,5 +1,6 @@
 """PCA for each feature family, and the clustering of windows into scenarios."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,14 +9,17 @@ from sklearn.cluster import KMeans
 
 from agent.artifact.arrays import Array, QuantisedRows
 from agent.artifact.content import Pca, Scenario, SceneModel
+from agent.boxes import centres
 from agent.scene.features import FAMILY_LENGTHS, RECIPE, REDUCED_LENGTHS
 from agent.scene.projection import Projection
 from agent.scene.subspace import fit_subspace
+from agent.selection.crowd import size_and_pace
 from agent.values import Floats, Floats32, Ints
 from offline_tools.sweep.recording import Recording
 
 _MOST_PCA_FRAMES = 6000
 _MOST_SUBSPACE_FRAMES = 400
+_PACE_SECONDS = 0.4
 
 
 @dataclass(frozen=True)
@@ -36,12 +40,15 @@ def cluster(recordings: Sequence[Recording], count: int, rank: int, window: int)
         for features in np.array_split(recording.features, max(recording.length // window, 1))
     ]
     labels = _k_means(np.array([frames.mean(0) for frames in windows]), count)
-    scenarios = tuple(
-        _scenario(np.vstack([windows[index] for index in np.flatnonzero(labels == label)]), rank)
-        for label in range(labels.max() + 1)
-    )
     by_frame = np.repeat(labels, [len(frames) for frames in windows])
     assignments = np.split(by_frame, np.cumsum([recording.length for recording in recordings])[:-1])
+    people = np.vstack([_people(*pair) for pair in zip(recordings, assignments, strict=True)])
+    scenarios = tuple(
+        _scenario(
+            [windows[index] for index in np.flatnonzero(labels == label)], rank, people[people[:, 0] == label, 1:]
+        )
+        for label in range(labels.max() + 1)
+    )
     return Clustering(
         SceneModel(recipe=RECIPE, window=window, rank=rank, reductions=reductions, scenarios=scenarios), assignments
     )
@@ -70,8 +77,26 @@ def _k_means(means: Floats, count: int) -> Ints:
     return np.array([order.index(label) for label in labels])
 
 
-def _scenario(frames: Floats, rank: int) -> Scenario:
+def _people(recording: Recording, assignment: Ints) -> Floats:
+    """(labelled boxes, 3) scenario, size and pace. Pace is taken over several frames, since labels jitter."""
+    labels = recording.labels
+    order = np.flatnonzero(labels.scored)[np.argsort(labels.ids[labels.scored], kind="stable")]
+    ids, frames, boxes = labels.ids[order], labels.frames[order], labels.boxes[order]
+    later = np.minimum(
+        np.arange(len(ids)) + math.ceil(_PACE_SECONDS * recording.fps), ids.searchsorted(ids, "right") - 1
+    )
+    seconds = np.maximum(frames[later] - frames, 1) / recording.fps
+    velocities = (centres(boxes[later]) - centres(boxes)) / seconds[:, None]
+    return np.column_stack([assignment[frames - 1], size_and_pace(boxes, velocities, recording.size)])
+
+
+def _scenario(windows: list[Floats], rank: int, people: Floats) -> Scenario:
+    frames = np.vstack(windows)
     mean = frames.mean(0)
-    basis = fit_subspace(frames[:: -(-len(frames) // _MOST_SUBSPACE_FRAMES)], rank).basis
-    radius = float(np.square(frames - mean).sum(1).mean())
-    return Scenario(mean=Array.of(mean), basis=QuantisedRows.of(basis.T), frames=len(frames), radius=round(radius, 6))
+    return Scenario(
+        mean=Array.of(mean),
+        basis=QuantisedRows.of(fit_subspace(frames[:: -(-len(frames) // _MOST_SUBSPACE_FRAMES)], rank).basis.T),
+        frames=len(frames),
+        radius=round(float(np.square(frames - mean).sum(1).mean()), 6),
+        crowd=tuple(people.mean(0).round(4).tolist()) if len(people) else None,
+    )

@@ -8,8 +8,9 @@ from tqdm import tqdm
 from agent.artifact.arrays import Array
 from agent.artifact.content import Combo, Table
 from agent.profile import Profile
-from agent.tracking import appearance, kalman, tracker
+from agent.tracking import appearance, camera_motion, kalman, tracker
 from agent.values import Ints
+from offline_tools.design.thresholds import fit_adjustments
 from offline_tools.evaluation import hota, replay, streaming
 from offline_tools.sweep import cache
 from offline_tools.sweep.recording import Recording
@@ -37,13 +38,19 @@ def fill_table(
             if cases[frames].any():
                 errors[scenario, row, speed] = 100 - hota.hota_of(credit[frames].sum(0), cases[frames].sum(0))
             misses[scenario, row, speed] = missed[frames].mean()
-    return Table(latencies=Array.of(latencies), errors=Array.of(errors), misses=Array.of(misses))
+    adjustments = np.stack([fit_adjustments(recordings, assignments, combo) for combo in combos], axis=1)
+    return Table(
+        latencies=Array.of(latencies),
+        errors=Array.of(errors),
+        misses=Array.of(misses),
+        adjustments=Array.of(adjustments),
+    )
 
 
 def combo_tally(recording: Recording, combo: Combo, latency: float) -> hota.Tally:
     # All latencies within one frame's time give the same replay.
     latency = latency if latency * recording.fps > 1 else 0.0
-    code = cache.code_digest(appearance, kalman, tracker, hota, replay, streaming)
+    code = cache.code_digest(appearance, camera_motion, kalman, tracker, hota, replay, streaming)
     detections = recording.detections[combo.name]
     key = cache.key_of("tally", detections.key, recording.labels.digest, recording.fps, combo, latency, code)
 

@@ -64,9 +64,8 @@ class Outcome:
         }
 
     def as_text(self) -> str:
-        platform = f"{self.profile.name}{' (estimated)' if self.profile.estimated else ''}"
         split = f", split: {self.split}" if self.split else ""
-        lines = [f"Simulated on {platform} at slowdown {self.slowdown}{split}", ""]
+        lines = [f"Simulated on {self.profile.title} at slowdown {self.slowdown}{split}", ""]
         lines.append(f"{'':16}" + "".join(f"{heading:>8}" for heading, _ in _COLUMNS.values()))
         for name, summary in self.summaries.items():
             cells = "".join(f"{summary[key]:8{style}}" for key, (_, style) in _COLUMNS.items())

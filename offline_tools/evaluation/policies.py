@@ -59,11 +59,13 @@ class Trial:
         self._profile = profile or artifact.profile
         self._slowdown = slowdown or Slowdown()
         self._fps = fps or artifact.fps
+        # Unrelated stills have no rate of their own, so they stand for a camera that runs at the budget.
+        self._rate = self._fps if recording.stills else recording.fps
         self._matcher = SceneMatcher(artifact.scene)
 
     def play(self, policy: PolicyName = "weighted", pinned: str | None = None) -> Replay:
         clock = VirtualClock(self._profile, self._slowdown.over(self.recording.length / self.recording.fps))
-        selector = Selector(self.artifact, Demands(self._fps, self.recording.fps, policy, pinned))
+        selector = Selector(self.artifact, Demands(self._fps, self._rate, policy, pinned))
         # A fixed combo has no use for scene analysis, so is not charged for it.
         matcher = None if pinned else self._matcher
         return replay(self.recording, Pipeline(selector, matcher, RecordedPerception(self.recording), clock), clock)
@@ -72,7 +74,8 @@ class Trial:
         recording, played = self.recording, self.play(policy, pinned)
         comparison = compare(recording, played.deliveries)
         frames = tally(comparison)
-        seconds, window = recording.length / recording.fps, self.artifact.scene.window
+        seconds = max(recording.length / self._rate, played.busy if recording.stills else 0)
+        window = self.artifact.scene.window
         starts = range(0, recording.length, window)
         numbers = np.array([result.frame.number for result in played.results])
         fps = len(played.results) / seconds
@@ -83,7 +86,7 @@ class Trial:
             fps=fps,
             cpu_share=min(played.busy / seconds, 1.0),
             switches=sum(switch.previous is not None for result in played.results for switch in result.switches),
-            holds_budget=fps >= _KEEPS_UP * min(self._fps, recording.fps),
+            holds_budget=fps >= _KEEPS_UP * min(self._fps, self._rate),
             misses_per_window=[float(frames.misses[start : start + window].mean()) for start in starts],
             combo_per_window=[played.results[numbers.searchsorted(s + window, "right") - 1].combo for s in starts],
         )
@@ -92,7 +95,7 @@ class Trial:
         """The single combo that the design footage favours, of those that hold the budget at the worst slowdown."""
         names = [combo.name for combo in self.artifact.combos]
         latencies = np.array([self._profile.frame_seconds(name) for name in names])
-        fits = latencies * self._slowdown.worst * min(self._fps, self.recording.fps) <= 1
+        fits = latencies * self._slowdown.worst * min(self._fps, self._rate) <= 1
         if not fits.any():
             return names[latencies.argmin()]
         prior = Policy(self.artifact, "weighted")

@@ -9,6 +9,7 @@ import numpy as np
 from agent.artifact.content import Combo
 from agent.clock import VirtualClock
 from agent.pipeline import Pipeline
+from agent.tracking.camera_motion import CameraMotion
 from agent.tracking.tracker import Tracker
 from agent.values import Detections, Frame, Image, Result, Size, Track
 from offline_tools.sweep.recording import Recording
@@ -64,11 +65,12 @@ def replay(recording: Recording, pipeline: Pipeline, clock: VirtualClock) -> Rep
 def replay_combo(recording: Recording, combo: Combo, latency: float, tracker: Tracker | None = None) -> list[Delivery]:
     """One combo and the shipping tracker alone, always on the newest frame, taking `latency` seconds for each."""
     tracker, detections = tracker or Tracker(), recording.detections[combo.name]
-    deliveries, now = [], 0.0
+    camera, deliveries, now = CameraMotion(), [], 0.0
     next_frame = _camera(recording, lambda _: None)
     while frame := next_frame(now):
         now = max(now, frame.captured) + latency
-        tracks = tracker.update(frame.captured, frame.size, detections.of(frame.number), combo.threshold)
+        shift = camera.shift(recording.thumbnails[frame.number - 1], frame.size)
+        tracks = tracker.update(frame.captured, frame.size, detections.of(frame.number), combo.threshold, shift)
         deliveries.append(Delivery(frame.number, now, tracks))
     return deliveries
 

@@ -1,0 +1,71 @@
+"""Streaming HOTA in simulated replays, on footage that the artifact was not designed on."""
+
+import statistics
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from agent.artifact.arrays import Array
+from agent.artifact.content import Artifact
+from benchmarks import reference
+from benchmarks.figures import Figure
+from offline_tools.evaluation.policies import Score, Trial, score_everything
+from offline_tools.evaluation.slowdown import Slowdown
+from offline_tools.sweep.recording import Recording
+
+_LEAD_OVER_PEER = {1: 5, 4: 5, 10: 7}
+Scores = list[dict[str, Score]]
+
+
+def run(shared: Path) -> Iterator[Figure]:
+    unseen, halved = reference.designs(shared), reference.designs(shared, halved=True)
+    for factor, lead in _LEAD_OVER_PEER.items():
+        scores = _score(unseen, factor)
+        line = reference.run_peer_tool(shared / "tools/peer.py", "yolox", factor, *reference.full_sequences(shared))
+        peer, title = float(line.split()[-1]), f"left out, slowdown {factor}"
+        yield Figure(f"{title}: HOTA", _mean(scores, "default"), detail=_rivals(scores))
+        yield Figure(f"{title}: over peer.py yolox", _mean(scores, "default") - peer, at_least=lead, detail=line)
+        yield _gain(f"{title}: over the best fixed combo", scores, at_least=-1)
+
+    gains, unadjusted_gains = [], []
+    for factor in _LEAD_OVER_PEER:
+        scores, title = _score(halved, factor), f"halves, slowdown {factor}"
+        yield Figure(f"{title}: HOTA", _mean(scores, "default"), detail=_rivals(scores))
+        yield (gain := _gain(f"{title}: over the best fixed combo", scores))
+        gains.append(gain.value)
+        plain = [Trial(r, _unadjusted(artifact), slowdown=Slowdown((factor,))).score() for r, artifact in halved]
+        unadjusted_gains.append(statistics.fmean(score.hota for score in plain) - _mean(scores, "best fixed"))
+    yield Figure("halves: mean gain over the best fixed combo", statistics.fmean(gains), at_least=1.5)
+    yield Figure("halves: the same without scenarios' thresholds and box shapes", statistics.fmean(unadjusted_gains))
+
+    for factors, target in (((1, 4, 10, 1), 3), ((4, 16, 40, 4), None)):
+        scores, title = _score(unseen, *factors), f"left out, slowdown {Slowdown(factors)}"
+        yield Figure(f"{title}: HOTA", _mean(scores, "default"), detail=_rivals(scores))
+        yield _gain(f"{title}: over the best that holds", scores, at_least=target)
+
+
+def _score(pairs: list[tuple[Recording, Artifact]], *factors: float) -> Scores:
+    return [score_everything(Trial(recording, artifact, slowdown=Slowdown(factors))) for recording, artifact in pairs]
+
+
+def _mean(scores: Scores, policy: str) -> float:
+    return statistics.fmean(one[policy].hota for one in scores)
+
+
+def _rivals(scores: Scores) -> str:
+    rivals = (f"{name} {_mean(scores, name):.1f}" for name in ("best fixed", "nearest", "euclidean", "hindsight"))
+    cpu = (f"{statistics.fmean(one[name].cpu_share for one in scores):.0%}" for name in ("default", "best fixed"))
+    return f"{', '.join(rivals)}; CPU {' against '.join(cpu)}"
+
+
+def _gain(name: str, scores: Scores, at_least: float | None = None) -> Figure:
+    gains = [one["default"].hota - one["best fixed"].hota for one in scores]
+    by_sequence = ", ".join(f"{n} {gain:+.1f}" for n, gain in zip(reference.FULL_SEQUENCES, gains, strict=True))
+    return Figure(name, statistics.fmean(gains), at_least=at_least, detail=by_sequence)
+
+
+def _unadjusted(artifact: Artifact) -> Artifact:
+    none = Array.of(np.zeros(artifact.table.adjustments.shape))
+    return msgspec.structs.replace(artifact, table=msgspec.structs.replace(artifact.table, adjustments=none))

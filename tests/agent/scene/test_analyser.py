@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+from agent.artifact.file import bundled_artifact, load_artifact
+from agent.clock import LiveClock
+from agent.scene.analyser import SceneAnalyser, SceneMatcher, scenario_subspace
+from agent.scene.features import FAMILY_LENGTHS, describe, thumbnail
+from tests.support.programs import ROOT
+from tests.support.scenes import picture
+
+
+@pytest.fixture(scope="module")
+def scene():
+    return load_artifact(bundled_artifact()).artifact.scene
+
+
+def test_the_recipe_still_gives_the_numbers_that_stored_artifacts_were_designed_on():
+    with np.load(ROOT / "tests/samples/features-grey-128x64-1.npz") as sample:
+        features, expected = describe(sample["thumbnail"]), sample["features"]
+    assert features.shape == (sum(FAMILY_LENGTHS.values()),)
+    # A gradient on the edge of a bin may fall either way on another processor.
+    assert np.linalg.norm(features - expected) < 0.02 * np.linalg.norm(expected)
+
+
+def test_quantised_bases_are_orthonormal_again_once_loaded(scene):
+    basis = scenario_subspace(scene.scenarios[0]).basis
+    assert basis.T @ basis == pytest.approx(np.eye(scene.rank), abs=1e-12)
+
+
+@pytest.mark.parametrize(("step", "closing"), [(1, [1, 30, 60, 90]), (7, [1, 36, 64, 92])])
+def test_windows_are_counted_in_source_frames(scene, step, closing):
+    analyser, grey = SceneAnalyser(SceneMatcher(scene), LiveClock()), thumbnail(picture())
+    assert [n for n in range(1, 100, step) if analyser.wants(n) and analyser.add(n, grey)] == closing
+
+
+@pytest.mark.parametrize("level", [0, 255])
+def test_blank_frozen_windows_have_finite_distances_that_differ(scene, level):
+    grey = thumbnail(np.full((3, 5, 3), level, np.uint8))
+    resemblance = SceneMatcher(scene)(np.array([describe(grey)] * 8))
+    assert np.isfinite(resemblance.flow).all()
+    assert len(set(resemblance.flow)) == len(scene.scenarios)

@@ -1,0 +1,41 @@
+import pytest
+
+from agent.health.thermal import Thermometer
+from agent.selection.limits import CpuCap, duty_for_heat
+from agent.selection.pacing import Pacer
+from agent.selection.settings import SelectionSettings
+
+
+def test_backs_off_gradually_before_the_limit():
+    duties = [duty_for_heat(celsius, 78) for celsius in (None, 60, 72, 75, 78, 95)]
+    assert duties == pytest.approx([1, 1, 1, 0.575, 0.15, 0.15])
+
+
+def test_a_simulated_board_settles_below_its_throttling_point():
+    celsius = 50.0
+    for _ in range(600):
+        celsius += (45 + 55 * duty_for_heat(celsius, 78) - celsius) / 30  # flat out it would reach 100 °C
+    assert 72 < celsius < 78
+
+
+@pytest.mark.parametrize(
+    ("share", "working", "resting", "duty"),
+    [(None, 1, 0, 1), (0.5, 1, 0, 0.5), (0.4, 1.2, 0.2, 0.2), (2, 1, 0, 1), (0.1, 1, 0.3, 0.02)],
+)
+def test_the_cpu_cap_counts_decoding(share, working, resting, duty):
+    cap = CpuCap(share)
+    cap.working.add(working, 1)
+    cap.resting.add(resting, 1)
+    assert cap.duty == pytest.approx(duty, abs=1e-4)
+
+
+def test_the_pacer_follows_the_processors_zone(tmp_path):
+    for number, (kind, millidegrees) in enumerate([("PMIC-Die", 100_000), ("cpu-thermal", 50_000), ("soc0", -256_000)]):
+        (zone := tmp_path / f"thermal_zone{number}").mkdir()
+        (zone / "type").write_text(f"{kind}\n")
+        (zone / "temp").write_text(f"{millidegrees}\n")
+    pacer = Pacer(SelectionSettings(), Thermometer(tmp_path))
+    assert (pacer.celsius, pacer.duty, pacer.limited_by) == (50, 1, None)
+    (tmp_path / "thermal_zone1/temp").write_text("79000\n")
+    pacer.read_temperature()
+    assert (pacer.duty, pacer.limited_by) == (0.15, "heat")

@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agent.scene.features import thumbnail
+from agent.tracking.appearance import LOOK_LENGTH
+from agent.tracking.camera_motion import CameraMotion
+from agent.tracking.tracker import Tracker
+from agent.values import Detections
+from tests.support.scenes import background
+
+SIZE, THRESHOLD = (1000, 600), 0.4
+
+
+def people(*lefts, score=0.9, shades=None):
+    boxes = np.array([[left, 200, 36, 100] for left in lefts], float).reshape(-1, 4)
+    looks = None if shades is None else np.repeat(np.array(shades, float)[:, None], LOOK_LENGTH, 1)
+    return Detections(boxes, np.full(len(lefts), score), looks)
+
+
+def follow(seen_at, times, tracker=None):
+    tracker = tracker or Tracker()
+    return [tracker.update(time, SIZE, seen_at(time), THRESHOLD) for time in times]
+
+
+def ids(frames):
+    return {track.id for tracks in frames for track in tracks}
+
+
+@given(st.lists(st.floats(1 / 30, 1 / 3), min_size=25, max_size=25))
+def test_a_walker_keeps_one_id_and_a_true_velocity_at_any_irregular_rate(gaps):
+    times = np.cumsum(gaps)
+    frames = follow(lambda time: people(50 + 80 * time), times)
+    assert ids(frames) == {1}
+    assert frames[-1][0].velocity == pytest.approx((80, 0), abs=4)
+    assert frames[-1][0].box == pytest.approx((50 + 80 * times[-1], 200, 36, 100), abs=2)
+
+
+def test_weak_detections_continue_a_track_but_start_none():
+    times = np.arange(12) / 10
+    assert not ids(follow(lambda _: people(100, score=0.3), times))
+    frames = follow(lambda time: people(100, score=0.9 if time < 0.8 else 0.3), times)
+    assert [(track.id, track.predicted) for track in frames[-1]] == [(1, False)]
+
+
+def test_a_doubtful_detection_needs_a_second_sighting():
+    assert [len(tracks) for tracks in follow(lambda _: people(100, score=0.45), [0, 0.1])] == [0, 1]
+
+
+@pytest.mark.parametrize("fps", [5, 30])
+@pytest.mark.parametrize(("away", "expected"), [(2, {1}), (6, {1, 2})])
+def test_memory_is_counted_in_seconds(fps, away, expected):
+    frames = follow(lambda time: people() if 1 < time < 1 + away else people(100), np.arange(0, 2 + away, 1 / fps))
+    assert ids(frames) == expected
+
+
+def test_someone_passing_behind_another_is_predicted_and_keeps_their_id():
+    def seen_at(time):
+        left = 100 + 60 * time
+        return people(300, shades=[200]) if abs(left - 300) < 15 else people(300, left, shades=[200, 40])
+
+    frames = follow(seen_at, np.arange(0, 6, 0.1))
+    assert all([track.id for track in tracks] == [1, 2] for tracks in frames)
+    assert any(tracks[1].predicted for tracks in frames)
+    assert frames[-1][1].box[0] > 440
+
+
+def test_looks_tell_apart_two_who_changed_places_unseen():
+    tracker = Tracker()
+    follow(lambda _: people(100, 130, shades=[40, 200]), np.arange(0, 1, 0.1), tracker)
+    (tracks,) = follow(lambda _: people(130, 100, shades=[40, 200]), [2.5], tracker)
+    assert tracks[0].id == 1
+    assert tracks[0].box[0] > tracks[1].box[0]
+
+
+def test_every_published_id_ends_once_and_is_never_reused():
+    tracker = Tracker()
+    follow(lambda _: people(100, 500), [0, 0.1], tracker)
+    (tracks,) = [tracker.update(0.2, (640, 480), people(100), THRESHOLD)]
+    assert (tracker.take_ended(), [track.id for track in tracks]) == ([1, 2], [3])
+    tracker.forget_all()
+    assert (tracker.take_ended(), tracker.take_ended(), tracker.empty) == ([3], [], True)
+
+
+def test_a_jolt_of_the_camera_is_measured_and_loses_nobody():
+    world = background((1400, 600), seed=3) + np.random.default_rng(0).integers(0, 60, (30, 70, 1), np.uint8).repeat(
+        20, 0
+    ).repeat(20, 1)
+    camera, tracker = CameraMotion(), Tracker()
+    for time in np.arange(0, 1, 0.1):
+        assert camera.shift(thumbnail(world[:, 100:1100]), SIZE) is None
+        tracker.update(time, SIZE, people(500), THRESHOLD)
+    shift = camera.shift(thumbnail(world[:, 150:1150]), SIZE)
+    assert shift == pytest.approx((-50, 0), abs=4)
+    (track,) = tracker.update(1, SIZE, people(450), THRESHOLD, shift)
+    assert (track.id, track.predicted) == (1, False)

@@ -1,0 +1,69 @@
+import json
+import subprocess
+
+import pytest
+
+from agent.artifact.content import Combo
+from agent.detectors.kinds import default_families
+from offline_tools.datasets.sequence import open_sequence
+from offline_tools.evaluation.hota import tally
+from offline_tools.evaluation.replay import replay_combo
+from offline_tools.evaluation.streaming import compare
+from offline_tools.sweep.sweep import sweep
+from tests.support.programs import SHARED, design, needs_shared, refusal, require_peers, succeeded
+from tests.support.scenes import Walker, write_sequence
+
+
+@pytest.fixture(scope="module")
+def artifact(sequence, tmp_path_factory):
+    path = tmp_path_factory.mktemp("design") / "site.ssa"
+    succeeded(design("compile", sequence, "-o", path, "--detectors", "stride-s", "--profile", "pi4"))
+    return path
+
+
+def evaluate(*arguments):
+    return json.loads(succeeded(design("evaluate", *arguments, "--json")).stdout)
+
+
+def test_compares_the_default_with_its_rivals_and_owns_up_to_design_footage(sequence, artifact):
+    outcome = evaluate(sequence, "--artifact", artifact)
+    policies = outcome["policies"]
+    assert outcome["hota"] == policies["default"]["hota"] > 50
+    assert {"nearest", "euclidean", "best fixed", "hindsight", "stride-s@224"} <= set(policies)
+    assert policies["hindsight"]["hota"] >= policies["best fixed"]["hota"]
+    assert outcome["seen_in_design"] == ["yard"]
+    assert len(outcome["sequences"][0]["policies"]["default"]["misses_per_window"]) == 2
+    assert "designed on yard" in succeeded(design("evaluate", sequence, "--artifact", artifact)).stdout
+
+
+def test_under_a_schedule_the_default_keeps_more_frames_than_a_heavy_combo(sequence, artifact):
+    policies = evaluate(sequence, "--artifact", artifact, "--slowdown", "0.3,4,4,0.3")["policies"]
+    assert policies["default"]["switches"] >= 1
+    assert policies["default"]["holds_budget"]
+    assert not policies["stride-s@800"]["holds_budget"]
+
+
+def test_leaving_out_designs_afresh_and_needs_two_sequences(sequence, artifact, tmp_path):
+    other = write_sequence(tmp_path / "lane", frames=20, walkers=[Walker(100, 300, 200, 50)], seed=1)
+    outcome = evaluate(sequence, other, "--artifact", artifact, "--split", "leave-one-out")
+    assert (outcome["seen_in_design"], [one["name"] for one in outcome["sequences"]]) == ([], ["yard", "lane"])
+    assert "halves" in refusal(design("evaluate", sequence, "--artifact", artifact, "--split", "leave-one-out"))
+
+
+@pytest.mark.parametrize("slowdown", ["0", "fast", "1,,4", "nan"])
+def test_a_bad_slowdown_is_refused(sequence, slowdown):
+    assert "--slowdown" in refusal(design("evaluate", sequence, "--slowdown", slowdown))
+
+
+@needs_shared
+@pytest.mark.parametrize("latency", [0.01, 0.11])
+def test_streaming_hota_equals_the_independent_tools_on_footage_with_distractors(tmp_path, latency):
+    path = SHARED / "sequences/MOT16-02-first30"
+    (recording,) = sweep([open_sequence(path)], [default_families()["stride-s"]])
+    deliveries = replay_combo(recording, Combo(name="stride-s@640", family="", size=640, threshold=0.3), latency)
+    messages = [vars(d) | {"time": (d.frame - 1) / recording.fps, "tracks": [*map(vars, d.tracks)]} for d in deliveries]
+    (tmp_path / "heard.jsonl").write_text("\n".join(map(json.dumps, messages)))
+    theirs = subprocess.check_output(
+        [require_peers(), "-B", SHARED / "tools/streaming.py", path, tmp_path / "heard.jsonl"]
+    )
+    assert tally(compare(recording, deliveries)).hota == pytest.approx(float(theirs), abs=0.051)

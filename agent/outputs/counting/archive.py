@@ -37,9 +37,8 @@ class Archive:
 
     def deliver(self, open_start: int) -> None:
         """Call every second or so. Sends all but the bucket that is still being counted, oldest first."""
-        self._open_start = open_start
         if self._owed and self._link and self._link.connected:
-            self._writer.submit(self._send_next)
+            self._writer.submit(partial(self._deliver, open_start))
 
     def close(self) -> None:
         self._writer.close(self._store.close)
@@ -60,6 +59,10 @@ class Archive:
             log.warning("%s: %s; the counts wait in memory", FILE_NAME, error)
         else:
             self._unsaved, self._delivered = {}, set()
+
+    def _deliver(self, open_start: int) -> None:
+        self._open_start = open_start  # on this thread, so that a bucket is whole before it counts as finished
+        self._send_next()
 
     def _send_next(self) -> None:
         if self._sending and time.monotonic() - self._sending[1] < _RESEND_SECONDS:

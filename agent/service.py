@@ -8,7 +8,7 @@ from collections.abc import Callable
 from agent.capture.source import Source
 from agent.config import Config
 from agent.flashing.succession import Succession
-from agent.health.notify import notify
+from agent.health.notify import notify, under_systemd
 from agent.health.status import Meter
 from agent.health.thermal import Thermometer
 from agent.health.timesync import clock_synchronised
@@ -31,6 +31,8 @@ class Service:
         self._source, self._succession, self._outputs, self._more = source, succession, outputs, more
         self._pacer = Pacer(config, Thermometer())
         self._meter = Meter()
+        # A journal is kept on the card, and switches never end. They are still events.
+        self._switch_level = logging.DEBUG if under_systemd() else logging.INFO
         self._blind = False
         self._outages = 0
         self._next_status = 0.0
@@ -72,7 +74,9 @@ class Service:
             self._outputs.frame(result)
         self._meter.count(result, time.monotonic() - began)
         for switch in result.switches:
-            log.info("frame %d: %s, %s: %s", frame.number, switch.combo, switch.reason, switch.detail)
+            log.log(
+                self._switch_level, "frame %d: %s, %s: %s", frame.number, switch.combo, switch.reason, switch.detail
+            )
         try:
             pipeline.reflect(frame)
         except Exception as error:

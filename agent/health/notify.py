@@ -5,6 +5,10 @@ import os
 import socket
 
 
+def under_systemd() -> bool:
+    return bool(os.environ.get("NOTIFY_SOCKET"))
+
+
 def notify(*assignments: str) -> None:
     """Does nothing outside systemd, and never blocks."""
     if address := os.environ.get("NOTIFY_SOCKET"):

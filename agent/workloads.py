@@ -44,7 +44,7 @@ def stages(image: Image) -> dict[Stage, Work]:
 
 def decoding_jpeg(image: Image) -> Work:
     """What USB cameras and the Pi's send."""
-    content = cv2.imencode(".jpg", image)[1]
+    content = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
     return lambda: cv2.imdecode(content, cv2.IMREAD_COLOR)
 
 

@@ -19,7 +19,7 @@ from agent.profile import Profile, read_profile
 from agent.profiling import is_network, typical_seconds
 from agent.scene import features
 from agent.tracking import tracker
-from offline_tools.detectors import detector_key
+from offline_tools.detectors import detector_key, runnable, with_stated_latencies
 from offline_tools.sweep import cache
 
 _ANCHORS = 3
@@ -44,7 +44,7 @@ def this_machine(families: Sequence[Family]) -> Profile:
     return Profile(
         name=f"{platform.machine()} workstation",
         machine=platform.machine(),
-        latencies={f.combo_name(size): _seconds_here(f, size) for f in families for size in f.sizes},
+        latencies={f.combo_name(size): _seconds_here(f, size) for f in runnable(families) for size in f.sizes},
         tracking=stages["tracking"],
         glance=stages["glance"],
         features=stages["features"],
@@ -55,7 +55,7 @@ def this_machine(families: Sequence[Family]) -> Profile:
 def completed(profile: Profile, families: Sequence[Family]) -> Profile:
     """A combo that the profile lacks takes its twin's latency, or else its time here scaled to that platform."""
     latencies, inferred = dict(profile.latencies), list(profile.inferred)
-    for family in families:
+    for family in runnable(families):
         missing = [size for size in family.sizes if family.combo_name(size) not in latencies]
         twin = _twin(family) if missing else None
         for size in missing:
@@ -65,7 +65,8 @@ def completed(profile: Profile, families: Sequence[Family]) -> Profile:
             else:
                 latencies[combo] = round(_seconds_here(family, size) * _slower_by(profile, family), 6)
                 inferred.append(combo)
-    return msgspec.structs.replace(profile, latencies=latencies, inferred=tuple(inferred))
+    whole = msgspec.structs.replace(profile, latencies=latencies, inferred=tuple(inferred))
+    return with_stated_latencies(whole, families)
 
 
 def profile_notes(profile: Profile) -> list[str]:

@@ -10,7 +10,7 @@ from offline_tools.commands.arguments import AUTO, FPS, PROFILE_HELP, add_shared
 from offline_tools.datasets.sequence import open_sequences
 from offline_tools.design.compiler import Compiler
 from offline_tools.design.design import Options
-from offline_tools.detectors import DETECTORS_HELP, choose_families
+from offline_tools.detectors import DETECTORS_HELP, check_deployable, choose_families
 from offline_tools.evaluation.policies import Trial
 from offline_tools.profiles import choose_profile
 from offline_tools.report.findings import Findings, on_shipped_boards
@@ -36,6 +36,7 @@ def run(args: argparse.Namespace) -> None:
     for path in filter(None, (args.output, args.report)):
         check_writable(path)
     families = choose_families(args.detectors)
+    check_deployable(families)
     profile = choose_profile(args.profile, families, args.threads)
     sequences = open_sequences(args.sequences)
     recordings = sweep(sequences, families, args.scheduler)

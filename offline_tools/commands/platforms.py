@@ -20,7 +20,7 @@ from offline_tools.detectors import DETECTORS_HELP, choose_families
 from offline_tools.evaluation.policies import Trial
 from offline_tools.evaluation.splits import Designer
 from offline_tools.platforms.choice import Choice, Constraints
-from offline_tools.platforms.prediction import predict
+from offline_tools.platforms.prediction import Prediction, predict
 from offline_tools.profiles import choose_profile, profile_notes, shipped_profiles
 from offline_tools.report.findings import Findings
 from offline_tools.sweep.recording import Recording, footage_notes
@@ -50,14 +50,13 @@ def run(args: argparse.Namespace) -> int:
     profiles = _priced([choose_profile(name, families, args.threads) for name in names], dict(args.cost))
     sequences = open_sequences(args.sequences)
     recordings = sweep(sequences, families, args.scheduler)
-    keep = [family.name for family in families if args.detectors]
-    designers = {p.name: Compiler(families, p, keep).designer(Options(args.fps)) for p in profiles}
+    designers = {p.name: Compiler(families, p).designer(Options(args.fps)) for p in profiles}
     pairs, boards, validated = {}, [], True
     for profile in tqdm(profiles, "simulating", unit="board", delay=1, disable=None, leave=False):
         pairs[profile.name], validated = _pairs(recordings, designers[profile.name])
         boards.append(predict(profile, pairs[profile.name], args.fps))
     constraints = Constraints(args.fps, args.min_hota, args.max_cost, args.max_watts)
-    choice = Choice(boards, constraints, _notes(profiles, recordings, args.fps, validated))
+    choice = Choice(boards, constraints, _notes(boards, recordings, args.fps, validated))
     print(json.dumps(choice.as_json()) if args.json else choice.as_text(), flush=True)
     if args.report:
         name = choice.nearest.profile.name
@@ -92,7 +91,8 @@ def _pairs(recordings: Sequence[Recording], designer: Designer) -> tuple[Pairs, 
     return [(recording, artifact) for recording in recordings], False
 
 
-def _notes(profiles: list[Profile], recordings: Sequence[Recording], fps: float, validated: bool) -> list[str]:
+def _notes(boards: list[Prediction], recordings: Sequence[Recording], fps: float, validated: bool) -> list[str]:
+    profiles = [board.profile for board in boards]
     notes = [
         "simulated, and cross-validated on halves of the footage; CPU is the share of all the board's cores"
         if validated
@@ -101,6 +101,11 @@ def _notes(profiles: list[Profile], recordings: Sequence[Recording], fps: float,
     if any(profile.estimated for profile in profiles):
         notes.append("estimated boards were not measured, and their prices are old; give yours with --cost NAME=N")
     notes += [note for profile in profiles if not profile.estimated for note in profile_notes(profile)]
+    if swamped := [board.profile.name for board in boards if board.decoding > 1]:
+        notes.append(
+            f"{', '.join(swamped)} cannot decode every frame of this footage, which lowers fps here and would lower "
+            "HOTA too; set the camera to a smaller picture or a lower rate"
+        )
     if any(recording.model_labelled for recording in recordings):
         notes.append("the footage is model-labelled, so HOTA is agreement with that model")
     if slow := [recording for recording in recordings if recording.fps < fps and not recording.stills]:

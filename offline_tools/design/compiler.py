@@ -23,7 +23,8 @@ class Compiler:
     keep: Collection[str] = ()  # families that are never pruned
 
     def designer(self, options: Options) -> Designer:
-        return lambda recordings: pruned(design(recordings, self.families, self.profile, options), self.keep)
+        """Unpruned, so that cross-validation also shows what the dropped combos would have done."""
+        return lambda recordings: design(recordings, self.families, self.profile, options)
 
     def compile(
         self, recordings: Sequence[Recording], options: Options, tune: Sequence[str] = ()
@@ -31,7 +32,7 @@ class Compiler:
         """The artifact, and the cross-validation behind its notes. `tune` names fields of `options` to choose."""
         for field in tune:
             options = tuned(recordings, self.designer, options, field)
-        artifact = self.designer(options)(recordings)
+        artifact = pruned(self.designer(options)(recordings), self.keep)
         pairs = held_out(recordings, self.designer(options))
         notes = [*artifact.provenance.notes, *footage_notes(recordings), *profile_notes(self.profile)]
         cheapest = min(self.profile.frame_seconds(combo.name) for combo in artifact.combos)

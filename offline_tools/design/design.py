@@ -13,6 +13,7 @@ from agent.profile import Profile
 from offline_tools.design.scenarios import cluster
 from offline_tools.design.table import fill_table
 from offline_tools.design.thresholds import Rule, choose_threshold
+from offline_tools.detectors import check_finds_people
 from offline_tools.sweep.recording import Recording
 
 _STILLS_WINDOW = 10  # as the paper has for INRIA
@@ -30,6 +31,7 @@ class Options:
 def design(recordings: Sequence[Recording], families: Sequence[Family], profile: Profile, options: Options) -> Artifact:
     if not any(recording.labels.scored.any() for recording in recordings):
         raise BadInput("the labels hold no pedestrians, so there is nothing to design for")
+    check_finds_people(recordings, families)
     recordings = sorted(recordings, key=lambda recording: (recording.digest, recording.labels.digest))
     combos = tuple(
         Combo(

@@ -19,6 +19,7 @@ class Prediction:
     fps: float
     fps_short: float  # of the budget, on the footage where it falls furthest short
     cpu_share: float  # of all the board's cores, decoding included
+    decoding: float  # the cores that decoding asks for, on the hardest footage
     watts: float | None
     combo: str  # the one it runs most
 
@@ -49,6 +50,7 @@ def predict(profile: Profile, pairs: Pairs, fps: float) -> Prediction:
         fps=statistics.fmean(rates),
         fps_short=max(shortfalls),
         cpu_share=load,
+        decoding=max(_decoding_load(profile, recording) for recording, _ in pairs),
         watts=_watts(profile, load),
         combo=statistics.mode(combo for score in scores for combo in score.combo_per_window),
     )

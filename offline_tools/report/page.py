@@ -23,7 +23,8 @@ _WORST_SHOWN = 25  # points behind a scenario's best at which the heat map is da
 def render(findings: Findings) -> str:
     outcome, artifact = findings.outcome, findings.artifact
     summaries = outcome.summaries
-    combos = [combo.name for combo in outcome.trials[0].artifact.combos if combo.name in summaries]
+    combos = [combo.name for combo in outcome.trials[0].artifact.combos]
+    selected = sorted({combo for scores in outcome.scores for combo in scores["default"].combo_per_window})
     fps = findings.choice.constraints.fps
     runs = sorted(zip(outcome.trials, outcome.scores, strict=True), key=lambda run: _place(run[0].recording))
     environment = jinja2.Environment(
@@ -43,7 +44,7 @@ def render(findings: Findings) -> str:
         portraits=findings.portraits,
         heat=_heat,
         windows=[
-            (_title(trial.recording), plots.misses_per_window(scores, [combo.name for combo in trial.artifact.combos]))
+            (_title(trial.recording), plots.misses_per_window(scores, combos, selected))
             for trial, scores in runs[:_MOST_PLOTS]
         ],
         unplotted=max(len(runs) - _MOST_PLOTS, 0),

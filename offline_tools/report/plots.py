@@ -28,22 +28,27 @@ _STYLE: Any = {
 }
 
 
-def misses_per_window(scores: Mapping[str, Score], combos: list[str]) -> bytes:
-    """The paper's plot: a line for each fixed combo, and a ring on the one that the agent chose in each window."""
+def misses_per_window(scores: Mapping[str, Score], combos: list[str], selected: list[str]) -> bytes:
+    """The paper's plot: a line for each fixed combo, and a ring on the one that the agent chose in each window.
+
+    `selected` lists the combos chosen anywhere on the page, so that each keeps its colour.
+    """
     agent = scores["default"]
     windows = np.arange(1, len(agent.misses_per_window) + 1)
     svg = io.BytesIO()
     with _drawing(svg, 10, 2.7) as axes:
-        for index, combo in enumerate(combos):
+        for combo in combos:
             chosen = combo in agent.combo_per_window
             style: Any = (
-                {"color": f"C{index % 10}", "label": combo, "zorder": 2} if chosen else {"color": _FAINT, "zorder": 1}
+                {"color": f"C{selected.index(combo) % 10}", "label": combo, "zorder": 2}
+                if chosen
+                else {"color": _FAINT, "zorder": 1}
             )
             axes.plot(windows, scores[combo].misses_per_window, marker=".", linewidth=1.6 if chosen else 0.8, **style)
         selection = [scores[combo].misses_per_window[index] for index, combo in enumerate(agent.combo_per_window)]
         axes.plot(windows, selection, "o", markersize=9, fillstyle="none", color=_INK, label="selected")
         axes.plot(windows, agent.misses_per_window, "--", color=_INK, label="the agent")
-        axes.plot([], [], color=_FAINT, label="never selected")
+        axes.plot([], [], color=_FAINT, label="not selected")
         axes.set(xlabel="window", ylabel="people missed a frame", xlim=(0.5, len(windows) + 0.5))
         axes.set_ylim(bottom=0)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

@@ -1,0 +1,47 @@
+"""How much worse an artifact is for being designed from model labels: first halves to design, second to score.
+
+The second halves are scored against the data set's own labels. DETR is measured where the label extra is installed.
+"""
+
+import itertools
+import statistics
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks.figures import Figure
+from offline_tools.datasets.sequence import open_sequence
+from offline_tools.design.design import Options, design
+from offline_tools.detectors import choose_families
+from offline_tools.evaluation.policies import Trial
+from offline_tools.labelling.linking import label_frames
+from offline_tools.labelling.teachers import BUNDLED, choose_teacher
+from offline_tools.profiles import choose_profile
+from offline_tools.sweep.recording import Recording
+from offline_tools.sweep.sweep import sweep
+
+_SEQUENCES = ("TUD-Stadtmitte", "PETS09-S2L1", "MOT16-09", "MOT16-11")
+_BOARDS = ("pi5", "pi4", "pi-zero-2w")
+
+
+def run(shared: Path) -> Iterator[Figure]:
+    sequences = [open_sequence(shared / "sequences" / name) for name in _SEQUENCES]
+    families = choose_families(None)
+    recordings = sweep(sequences, families)
+    firsts = [recording.part(0, recording.length // 2) for recording in recordings]
+    seconds = [recording.part(recording.length // 2, recording.length) for recording in recordings]
+
+    def hota(footage: list[Recording], board: str) -> float:
+        artifact = design(footage, families, choose_profile(board, families), Options())
+        return statistics.fmean(Trial(recording, artifact).score().hota for recording in seconds)
+
+    human = {board: hota(firsts, board) for board in _BOARDS}
+    for teacher in {teacher.name: teacher for teacher in map(choose_teacher, (None, BUNDLED))}.values():
+        taught = [
+            replace(first, labels=label_frames(itertools.islice(sequence.images(), first.length), first.fps, teacher))
+            for sequence, first in zip(sequences, firsts, strict=True)
+        ]
+        for board in _BOARDS:
+            found = hota(taught, board)
+            detail = f"{found:.1f} against {human[board]:.1f}"
+            yield Figure(f"HOTA lost by {teacher.name}, {board} (estimated)", human[board] - found, "", None, 1, detail)

@@ -1,5 +1,6 @@
 """What every combo would cost right now, from the timings of the one that is running."""
 
+import statistics
 from collections import deque
 from collections.abc import Sequence
 
@@ -12,9 +13,9 @@ from agent.values import Floats
 _SMOOTHING_SECONDS = 1.5
 _JUMP = 1.4  # timings this far from the estimate, in a row, are a new load rather than noise
 _SLOW_IN_A_ROW = 2
-_FAST_IN_A_ROW = 5
-_SAMPLES_TO_LEARN_A_COMBO = 5
-_MOST_CORRECTION = 4.0
+_SETTLED_AFTER = 5  # timings, before a drop in load or a combo's correction is believed
+_MOST_CORRECTION = 8.0
+_CORRECTION_SECONDS = 900.0  # of detection, over which a correction fades
 
 
 class Governor:
@@ -28,8 +29,9 @@ class Governor:
         self._stored = np.array([profile.latencies[name] for name in combos])
         self._corrections = np.ones(len(combos))
         self._load = 1.0
-        self._recent: deque[float] = deque(maxlen=_FAST_IN_A_ROW)
-        self._learning: list[float] | None = None
+        self._recent: deque[float] = deque(maxlen=_SETTLED_AFTER)
+        self._learning = False
+        self._suspect: tuple[int, float] | None = None
         # All else that a frame costs, relative to the load, so that it follows a jump at once.
         self._overhead = profile.tracking + profile.glance + profile.features / SAMPLE_EVERY
 
@@ -48,25 +50,34 @@ class Governor:
 
     def switched(self, *, calm: bool) -> None:
         self._recent.clear()
-        self._learning = [] if calm else None
+        self._learning = calm
 
     def observe_detection(self, combo: int, seconds: float) -> None:
         load = max(seconds, 1e-6) / (self._stored[combo] * self._corrections[combo])
         self._recent.append(load)
-        last = list(self._recent)[-_SLOW_IN_A_ROW:]
+        settled, last = len(self._recent) == _SETTLED_AFTER, list(self._recent)[-_SLOW_IN_A_ROW:]
         if len(last) == _SLOW_IN_A_ROW and min(last) > _JUMP * self._load:
-            self._load, self._learning = min(last), None
-        elif self._learning is not None:
-            self._learning.append(load)
-            if len(self._learning) == _SAMPLES_TO_LEARN_A_COMBO:
-                corrected = self._corrections[combo] * float(np.median(self._learning)) / self._load
-                self._corrections[combo] = min(max(corrected, 1 / _MOST_CORRECTION), _MOST_CORRECTION)
+            # Just after a calm switch this may be the new combo's own doing; the next one's timings will tell.
+            self._suspect = (combo, min(last)) if self._learning else None
+            self._load, self._learning = min(last), False
+        elif self._learning:
+            if settled:
+                self._correct(combo, statistics.median(self._recent) / self._load)
                 self.switched(calm=False)
-        elif len(self._recent) == _FAST_IN_A_ROW and max(self._recent) < self._load / _JUMP:
-            self._load = sum(self._recent) / _FAST_IN_A_ROW
+        elif settled and max(self._recent) < self._load / _JUMP:
+            self._load = statistics.fmean(self._recent)
         else:
             weight = min(max(seconds / _SMOOTHING_SECONDS, 0.05), 0.3)
             self._load += weight * (min(load, 3 * self._load) - self._load)
+        if settled and self._suspect:
+            (suspect, its_load), self._suspect = self._suspect, None
+            if suspect != combo:
+                self._correct(suspect, its_load / statistics.median(self._recent))
+        # A mistaken correction could bar a combo for ever, since it would never be timed again.
+        self._corrections **= 1 - min(seconds / _CORRECTION_SECONDS, 1)
+
+    def _correct(self, combo: int, factor: float) -> None:
+        self._corrections[combo] = min(max(self._corrections[combo] * factor, 1 / _MOST_CORRECTION), _MOST_CORRECTION)
 
     def observe_overhead(self, seconds: float) -> None:
         """Everything but detection and waiting: tracking, scene analysis, outputs, and decoding done in line."""

@@ -52,7 +52,7 @@ def clustering(places):
 def test_each_place_becomes_a_scenario_that_the_device_recognises(places, clustering):
     assert [set(assigned) for assigned in clustering.assignments] == [{0}, {1}]
     match = SceneMatcher(clustering.model)
-    assert [match(place.features[:30:4]).nearest for place in places] == [0, 1]
+    assert [match(place.features[:30:4]).plain.argmin() for place in places] == [0, 1]
     sizes, paces = np.exp([scenario.crowd for scenario in clustering.model.scenarios]).T
     assert sizes * (SIZE[0] * SIZE[1]) ** 0.5 == pytest.approx([200, 60], rel=0.01)
     assert paces == pytest.approx([0.8, 0.8], rel=0.05)

@@ -12,6 +12,7 @@ from agent.outputs.counting.places import Line
 from agent.outputs.settings import OutputSettings
 from agent.values import Frame, Ints, Result, Track
 from benchmarks.figures import Figure
+from benchmarks.reference import full_sequences
 from offline_tools.datasets.sequence import open_sequence
 from offline_tools.design.design import Options, design
 from offline_tools.evaluation.policies import Trial
@@ -30,8 +31,9 @@ _LINES = (
 
 
 def run(shared: Path) -> Iterator[Figure]:
+    """On the bundled artifact's stored latencies, so that the figures repeat exactly."""
     bundled = load_artifact(bundled_artifact()).artifact
-    recordings = sweep(map(open_sequence, sorted((shared / "sequences").glob("*/"))), bundled.families)
+    recordings = sweep(map(open_sequence, full_sequences(shared)), bundled.families)
     for scene in _SCENES:
         (recording,) = (recording for recording in recordings if recording.name == scene)
         artifact = _designed_like(bundled, [other for other in recordings if other is not recording])

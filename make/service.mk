@@ -19,7 +19,7 @@ soak-outages:
 	$(SOAK) tests/service/test_outages.py -k 'not stalled'
 
 soak-flashing:
-	$(SOAK) tests/service/test_flash_faults.py tests/service/test_reflashing.py
+	$(SOAK) tests/service/test_flash_faults.py tests/service/test_reflashing.py tests/service/test_systemd.py
 
 test-arm: .venv/.dev out/vtest.avi  ## run the agent on emulated aarch64, and compare its tracks with this machine's
 	scripts/make-arm-root out/arm

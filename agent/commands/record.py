@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--max-mb", type=_positive, default=500, metavar="N", help="stop when DIR holds this much (default: 500)")
     add("--seconds", type=_positive, default=10, metavar="N", help="each clip's length (default: 10)")
     add("--every", type=_positive, default=900, metavar="N", help="seconds from clip to clip (default: 900)")
-    add("--hours", type=_positive, default=24, metavar="N", help="stop after this long (default: 24)")
+    add("--clips", type=_positive, default=96, metavar="N", help="stop after this many (default: 96, a day's)")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -70,10 +70,9 @@ def _sample_camera(
     open_anew: Callable[[], Source], clips: Clips, args: argparse.Namespace, stop: threading.Event
 ) -> None:
     """The camera is open only during a clip, so nothing is decoded in between."""
-    end = time.monotonic() + 3600 * args.hours
 
     def going() -> bool:
-        return not stop.is_set() and not clips.full and time.monotonic() < end
+        return not stop.is_set() and not clips.full and clips.saved < args.clips
 
     while going():
         began = time.monotonic()
@@ -97,9 +96,7 @@ def _sample_footage(
     open_anew: Callable[[], Source], clips: Clips, args: argparse.Namespace, stop: threading.Event
 ) -> None:
     with contextlib.closing(open_anew()) as footage:
-        while (
-            not stop.is_set() and not clips.full and (frame := footage.read(0)) and frame.captured < 3600 * args.hours
-        ):
+        while not stop.is_set() and not clips.full and (frame := footage.read(0)) and clips.saved < args.clips:
             if frame.captured % args.every < args.seconds:
                 clips.add(frame, footage.fps)
             else:

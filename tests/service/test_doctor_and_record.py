@@ -1,0 +1,61 @@
+import re
+
+import numpy as np
+
+from agent.capture.footage import open_footage
+from agent.capture.recording import Clips
+from agent.values import Frame
+from tests.support.agents import saved, small_artifact, toml
+from tests.support.programs import free_port, refusal, sceneshift, succeeded
+
+
+def verdicts(report):
+    return {part: verdict for verdict, part in re.findall(r"(?m)^(ok|warn|FAIL) +(\w+)", report)}
+
+
+def test_doctor_passes_a_sound_setup_and_publishes_nothing(camera, broker, subscriber, tmp_path):
+    arguments = ("--mqtt", broker.url, "--artifact", saved(small_artifact("a"), tmp_path), "--fps", 1)
+    report = succeeded(sceneshift("doctor", camera.url, *arguments)).stdout
+    assert {verdicts(report)[part] for part in ("config", "state", "camera", "broker", "speed")} == {"ok"}
+    assert "480×360" in report
+    assert subscriber.messages == []
+
+
+def test_doctor_finds_every_fault_in_one_go_and_says_what_to_do(tmp_path):
+    nobody = f"u:hunter2@127.0.0.1:{free_port()}"
+    settings = {"source": f"rtsp://{nobody}/a", "artifact": str(saved(small_artifact("a"), tmp_path)), "fps": 1000}
+    (tmp_path / "c.toml").write_text(toml(**settings, mqtt={"url": f"mqtt://{nobody}"}, serial={"port": "/dev/none"}))
+    done = sceneshift("doctor", "--config", tmp_path / "c.toml")
+    assert done.returncode == 1
+    assert re.findall(r"(?m)^FAIL +(\w+).*\n +fix: \w", done.stdout) == ["camera", "broker", "serial", "speed"]
+    assert "hunter2" not in done.stdout + done.stderr
+
+
+def test_record_samples_footage(clip, tmp_path):
+    succeeded(sceneshift("record", clip, "-o", tmp_path / "clips", "--seconds", 1, "--every", 2))
+    clips = [open_footage(path) for path in sorted((tmp_path / "clips").iterdir())]
+    assert [(footage.length, footage.fps, footage.size) for footage in clips] == [(15, 15, (480, 360))] * 2
+    assert "already" in refusal(sceneshift("record", clip, "-o", tmp_path / "clips", "--max-mb", 0.001))
+
+
+def test_record_borrows_the_running_agents_frames(start_agent, camera, tmp_path):
+    settings = toml(camera={"rotate": 90})
+    agent = start_agent(camera.url, "--artifact", saved(small_artifact("a"), tmp_path), settings=settings)
+    agent.reaches(camera="ok")
+    # With only the state directory to go by, the frames can have come from nowhere else.
+    succeeded(sceneshift("record", "--state-dir", agent.state, "-o", tmp_path / "clips", "--seconds", 1, "--clips", 1))
+    assert [open_footage(path).size for path in (tmp_path / "clips").iterdir()] == [camera.size[::-1]]
+
+
+def test_the_cap_holds_at_every_moment_and_nothing_is_deleted(tmp_path):
+    (tmp_path / "earlier.mp4").write_bytes(bytes(200_000))
+    clips, noise = Clips(tmp_path, 1_500_000), np.random.default_rng(0)
+    for number in range(1, 1000):
+        clips.add(Frame(number, 0, 0, (320, 240), noise.integers(0, 255, (240, 320, 3), np.uint8)), 10)
+        if number % 10 == 0 or clips.full:
+            clips.end_clip()
+        assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= 1_500_000
+        if clips.full:
+            break
+    assert clips.used > 1_000_000
+    assert len(list(tmp_path.iterdir())) == clips.saved + 1

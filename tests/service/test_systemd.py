@@ -1,0 +1,114 @@
+"""The units, the notify protocol, and installing."""
+
+import os
+import re
+import signal
+import socket
+import subprocess
+
+import pytest
+
+from tests.support.agents import saved, small_artifact
+from tests.support.programs import AGENT, ROOT, eventually, require_program, sceneshift, succeeded
+
+UNITS = ("sceneshift.service", "sceneshift@.service")
+
+
+def analyse(*arguments):
+    return subprocess.run([require_program("systemd-analyze"), *arguments], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("name", UNITS)
+def test_a_unit_verifies_and_is_hardened(name, tmp_path):
+    unit = tmp_path / name.replace("@", "@yard")
+    unit.write_text((ROOT / "systemd" / name).read_text().replace("/opt/sceneshift/bin/sceneshift", str(AGENT)))
+    succeeded(analyse("verify", "--recursive-errors=no", unit))
+    succeeded(analyse("security", "--offline=true", "--threshold=35", unit))
+
+
+def test_the_plain_unit_is_the_template_for_main():
+    plain, template = (re.findall(r"(?m)^(?!Desc|Syslog)\w.*", (ROOT / "systemd" / name).read_text()) for name in UNITS)
+    assert plain == [line.replace("%i", "main") for line in template]
+
+
+# SIGUSR1 hangs the pipeline until SIGUSR2, and steps the wall clock back a day for good.
+_FAULTS = """
+import os, signal, time
+from agent.pipeline import Pipeline
+step, wall, hung = Pipeline.step, time.time, []
+def hang(self, frame):
+    if hung:
+        time.time = lambda: wall() - 86400
+        os.write(2, b"hanging")
+    while hung:
+        time.sleep(0.01)
+    return step(self, frame)
+Pipeline.step = hang
+signal.signal(signal.SIGUSR1, lambda *_: hung.append(1))
+signal.signal(signal.SIGUSR2, lambda *_: hung.clear())
+"""
+
+
+def test_the_watchdog_is_fed_by_progress_and_while_waiting_and_nothing_is_written(start_agent, camera, tmp_path):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        address = f"sceneshift-test-{os.getpid()}"
+        manager.bind(f"\0{address}")
+        manager.settimeout(60)
+        camera.flowing.clear()
+        arguments = (camera.url, "--artifact", saved(small_artifact("a"), tmp_path))
+        agent = start_agent(*arguments, prelude=_FAULTS, env=os.environ | {"NOTIFY_SOCKET": f"@{address}"})
+        assert manager.recv(999) == b"READY=1"
+        assert manager.recv(999).startswith(b"WATCHDOG=1\nSTATUS=camera waiting")
+        camera.flowing.set()
+        before = agent.sees_somebody()
+        agent.process.send_signal(signal.SIGUSR1)
+        eventually(lambda: "hanging" in agent.log)
+        manager.settimeout(2)
+        with pytest.raises(TimeoutError):
+            for _ in range(20):
+                manager.recv(999)
+        agent.process.send_signal(signal.SIGUSR2)
+        manager.settimeout(60)
+        assert manager.recv(999).startswith(b"WATCHDOG=1\n")
+        after = eventually(lambda: (message := agent.sees_somebody())["time"] < before["time"] and message)
+        assert after["frame"] > before["frame"]
+        assert manager.recv(999).startswith(b"WATCHDOG=1\n")
+        assert agent.stop() == 0
+        eventually(lambda: manager.recv(999) == b"STOPPING=1")
+    assert not list(agent.state.iterdir())
+
+
+def test_install_upgrade_and_uninstall_under_a_destdir(tmp_path, clip, soak):
+    if not soak:
+        pytest.skip("downloads every dependency twice, so it is left to `make soak`")
+
+    def make(*arguments):
+        command = ["make", "-C", ROOT, f"DESTDIR={tmp_path}", "PREFIX=/srv/tracker", *arguments]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    config, python = tmp_path / "etc/sceneshift/main.toml", tmp_path / "srv/tracker/bin/python"
+    succeeded(make("install"))
+    assert "=/srv/tracker/bin/sceneshift run" in (tmp_path / "etc/systemd/system/sceneshift@.service").read_text()
+    config.write_text("fps = 60")
+    first = python.parent.resolve()
+    assert make("install", "PYTHON=false").returncode
+    assert python.parent.resolve() == first
+    succeeded(make("install"))
+    assert python.parent.resolve() != first
+    assert str(tmp_path) not in python.with_name("sceneshift").read_text()
+    command = [python, python.with_name("sceneshift"), "run", clip, "--config", config]
+    assert succeeded(subprocess.run(command, capture_output=True, text=True)).stdout.count("\n") == 60
+    succeeded(make("uninstall"))
+    assert [path for path in tmp_path.rglob("*") if not path.is_dir()] == [config]
+    assert config.read_text() == "fps = 60"
+
+
+def test_a_run_on_a_file_needs_no_state_and_locks_none(clip, tmp_path):
+    nowhere = os.environ | {"XDG_STATE_HOME": str(clip / "not-a-folder")}
+    arguments = ("run", clip, "--artifact", saved(small_artifact("a"), tmp_path))
+    with subprocess.Popen([AGENT, *arguments], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=nowhere) as first:
+        assert first.stdout.readline()
+        first.send_signal(signal.SIGSTOP)
+        second = sceneshift("run", clip, "--fps", 60, env=nowhere)
+        first.kill()
+    assert succeeded(second).stdout.count("\n") == 60

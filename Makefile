@@ -21,7 +21,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 
 artifact: .venv/.dev  ## rebuild the default artifact
-	$(BIN)/sceneshift-design compile $(DESIGN_SEQUENCES) --profile models/reference-profile.json -o models/default.ssa
+	$(BIN)/sceneshift-design compile $(DESIGN_SEQUENCES) --profile models/reference-profile.json --keep-all -o models/default.ssa
 
 bench: .venv/.dev peers  ## every speed, memory and accuracy target; ONLY=NAME picks parts
 	$(BIN)/python -m benchmarks --shared $(SHARED) --peers .venv-peers/bin/python $(ONLY)

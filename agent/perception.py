@@ -41,6 +41,7 @@ class LivePerception:
     def prepare(self, combo: Combo, size: Size) -> None:
         key = (combo.name, size)
         if key not in self._loaded:
+            self._loaded = OrderedDict(item for item in self._loaded.items() if item[0][1] == size)
             # An accelerator takes seconds to load one, so there they all stay.
             if len(self._loaded) >= _DETECTORS_KEPT and self.backend.name == "litert":
                 self._loaded.popitem(last=False)

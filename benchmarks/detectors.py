@@ -23,7 +23,7 @@ from offline_tools.recorded import by_frame, read_detections
 
 _MOT15 = ("TUD-Stadtmitte", "PETS09-S2L1")
 _MOT16 = ("MOT16-09", "MOT16-11")
-_FRAMES = 60  # of each sequence
+_FRAMES = 40  # of each sequence
 _PEERS = {"ssd": "ssd_mobilenet_v1_coco_quant.tflite", "yolox": "yolox_nano_416x256_int8.tflite"}
 
 
@@ -44,7 +44,7 @@ def run(shared: Path) -> Iterator[Figure]:
         for combo, detector in detectors.items():
             precision[combo][name] = ap50({n: detector(image) for n, image in images.items()}, sequence.labels)
         if size == (640, 480):
-            yield from _speeds(list(images.values())[::3], detectors)
+            yield from _speeds(list(images.values())[::4], detectors)
     for combo, each in precision.items():
         detail = ", ".join(f"{name} {value:.3f}" for name, value in each.items())
         yield Figure(f"{combo}: AP50", statistics.fmean(each.values()), detail=detail)

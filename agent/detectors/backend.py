@@ -73,8 +73,20 @@ def _delegate(settings: DetectorSettings) -> _Load:
         raise BadInput(f"{error.filename}: {error.strerror}") from error
 
     def load(family: Family, size: int, input_size: Size | None, threads: int) -> Network:
-        if (combo := family.combo_name(size)) in compiled:
-            return LiteRtNetwork(compiled[combo], None, threads, delegates)
-        return LiteRtNetwork(family.weights, input_size, threads, delegates)
+        if (combo := family.combo_name(size)) not in compiled:
+            return LiteRtNetwork(family.weights, input_size, threads, delegates)
+        network = LiteRtNetwork(compiled[combo], None, threads, delegates)
+        if _outline(network) != _outline(LiteRtNetwork(family.weights, input_size, 1)):
+            raise BadInput(f"{settings.delegate.models[combo]} has other tensors than {family.name}")
+        return network
 
     return load
+
+
+def _outline(network: Network) -> object:
+    """What compiling a network, even at another input size, leaves as it is."""
+    try:
+        outputs = network(network.blank.stored)
+    except RuntimeError as error:
+        raise BadInput(str(error)) from error
+    return network.blank.stored.dtype, sorted((len(output.shape), output.shape[-1:]) for output in outputs)

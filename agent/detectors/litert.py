@@ -42,6 +42,8 @@ class LiteRtNetwork:
 def load_interpreter(
     weights: bytes, input_size: Size | None, threads: int, delegates: Sequence[object] = ()
 ) -> Interpreter:
+    if delegates and input_size:
+        weights = _with_input_size(weights, input_size)
     try:
         interpreter = Interpreter(model_content=weights, num_threads=threads, experimental_delegates=list(delegates))
         entries = interpreter.get_input_details()
@@ -58,11 +60,20 @@ def load_interpreter(
     return interpreter
 
 
+def _with_input_size(weights: bytes, input_size: Size) -> bytes:
+    """A delegate takes the graph as it is stored, before it can be resized."""
+    from ai_edge_litert.schema_py_generated import Model
+
+    graph = Model.GetRootAs(content := bytearray(weights)).Subgraphs(0)
+    graph.Tensors(graph.Inputs(0)).ShapeAsNumpy()[1:3] = input_size[::-1]
+    return bytes(content)
+
+
 def open_delegate(settings: DelegateSettings) -> object:
     options = {key: str(value).lower() if isinstance(value, bool) else value for key, value in settings.options.items()}
     try:
-        # The runtime prints a traceback while it discards a delegate whose library did not load.
-        ctypes.CDLL(settings.library)
+        # The runtime prints a traceback while it discards a library that is absent or is no delegate.
+        ctypes.CDLL(settings.library)["tflite_plugin_create_delegate"]
         return load_delegate(settings.library, options)
     except (OSError, AttributeError) as error:
         raise BadInput(str(error)) from error

@@ -4,4 +4,4 @@ INRIA = --people $(SHARED)/inria/people_96x160.zip --scenes $(SHARED)/detector/p
 
 channels: .venv/.dev  ## train the bundled ACF and LDCF again
 	$(BIN)/sceneshift-design train-channels acf $(INRIA) -o models/acf.forest
-	$(BIN)/sceneshift-design train-channels ldcf $(INRIA) --trees 3072 --depth 4 -o models/ldcf.forest
+	$(BIN)/sceneshift-design train-channels ldcf $(INRIA) --trees 2048 -o models/ldcf.forest

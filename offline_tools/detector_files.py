@@ -13,7 +13,7 @@ from agent.artifact.envelope import LARGEST_FILE
 from agent.detectors.family import ClassIndex, Colours, Conventions, Family, LayoutName, PixelRange, nominal_size
 from agent.detectors.kinds import CLASSIC_SIZES, STRIDE_SIZES, build_detector
 from agent.detectors.layouts import layout_of
-from agent.detectors.litert import LiteRtNetwork, load_interpreter
+from agent.detectors.litert import LiteRtNetwork, read_model
 from agent.detectors.network import input_size_of
 from agent.errors import BadInput
 from agent.workloads import FRAME_SIZE, street
@@ -114,7 +114,7 @@ def _network(stated: _ModelFile, folder: Path) -> Family:
 
 def _is_stride(weights: bytes) -> bool:
     """It shares its six outputs' shapes with some YOLOX exports, but leaves its input's size open."""
-    interpreter = load_interpreter(weights, None, 1)
+    interpreter = read_model(weights)
     return (
         -1 in interpreter.get_input_details()[0]["shape_signature"][1:] and len(interpreter.get_output_details()) == 6
     )

@@ -42,22 +42,33 @@ class LiteRtNetwork:
 def load_interpreter(
     weights: bytes, input_size: Size | None, threads: int, delegates: Sequence[object] = ()
 ) -> Interpreter:
-    if delegates and input_size:
-        weights = _with_input_size(weights, input_size)
-    try:
-        interpreter = Interpreter(model_content=weights, num_threads=threads, experimental_delegates=list(delegates))
-        entries = interpreter.get_input_details()
-        shape = entries[0]["shape"].tolist() if len(entries) == 1 else []
-        if len(shape) != 4 or shape[0] != 1 or 3 not in (shape[1], shape[3]) or max(shape) > _LARGEST_SIDE:
-            shapes = " and ".join(str(entry["shape"].tolist()) for entry in entries)
-            raise BadInput(f"this model takes {shapes}, not one colour picture of up to {_LARGEST_SIDE} pixels a side")
+    stored = _with_input_size(weights, input_size) if delegates and input_size else weights
+    interpreter = read_model(stored, threads, delegates)
+    with _explained():
         if input_size:
-            interpreter.resize_tensor_input(entries[0]["index"], [1, *input_size[::-1], 3])
+            interpreter.resize_tensor_input(interpreter.get_input_details()[0]["index"], [1, *input_size[::-1], 3])
         with _banner_hidden() if _first_load.acquire(blocking=False) else contextlib.nullcontext():
             interpreter.allocate_tensors()
+    return interpreter
+
+
+def read_model(weights: bytes, threads: int = 1, delegates: Sequence[object] = ()) -> Interpreter:
+    """Enough to look at its tensors, not yet to run it."""
+    with _explained():
+        interpreter = Interpreter(model_content=weights, num_threads=threads, experimental_delegates=list(delegates))
+        shapes = [entry["shape"].tolist() for entry in interpreter.get_input_details()]
+    shape = shapes[0] if len(shapes) == 1 else []
+    if len(shape) != 4 or shape[0] != 1 or 3 not in (shape[1], shape[3]) or max(shape) > _LARGEST_SIDE:
+        raise BadInput(f"this model takes {shapes}, not one colour picture of up to {_LARGEST_SIDE} pixels a side")
+    return interpreter
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
     except (ValueError, RuntimeError) as error:
         raise BadInput(f"the TFLite runtime cannot load this model: {' '.join(str(error).split())}") from error
-    return interpreter
 
 
 def _with_input_size(weights: bytes, input_size: Size) -> bytes:

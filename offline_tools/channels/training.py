@@ -23,7 +23,6 @@ _FALSE_WINDOWS_A_MOSAIC = 30
 _MOSAICS_FOR_THE_CASCADE = 12
 # Trees summed, and the share of an empty scene's windows that goes on. This sets the detector's speed.
 _SURVIVAL = ((16, 0.04), (32, 0.012), (64, 0.004), (128, 0.0015), (384, 0.0005), (1024, 0.0003))
-_LDCF_LENIENCY = 2.5  # its time goes on filtering, so it can afford to pass more
 _FALSE_BOXES_AT_THE_FLOOR = 2  # in a mosaic
 _SCORE_OF_A_TYPICAL_PERSON = 0.55
 
@@ -43,14 +42,13 @@ def train(crops: Sequence[Image], scenes: Sequence[Image], plan: Plan) -> Forest
     (crops, unseen_crops), (scenes, unseen_scenes) = _held_out(crops), _held_out(scenes)
     recipe = learn_filters(scenes[:: len(scenes) // 100 + 1], random) if plan.decorrelated else Recipe()
     pyramid = Pyramid(recipe, MOSAIC_SIZE[0], MOSAIC_SIZE)
-    leniency = _LDCF_LENIENCY if plan.decorrelated else 1
     people = people_windows(crops, plan.copies, recipe, random)
     others = [part_windows(crops, max(plan.copies // 3, 1), recipe, random)]
     others.append(_false_windows(None, pyramid, scenes[::4], 4 * _FALSE_WINDOWS_A_MOSAIC, random))
     for count in (max(plan.trees // share, 1) for share in (32, 8, 2, 1)):
         log.info("boosting %d trees on %d people and %d others", count, len(people), sum(map(len, others)))
         trees = boost(people, np.vstack(others), count, plan.depth, random)
-        forest = Forest(recipe, trees, _cascade(trees, pyramid, scenes, leniency, random))
+        forest = Forest(recipe, trees, _cascade(trees, pyramid, scenes, random))
         if count < plan.trees:
             others.append(_false_windows(forest, pyramid, scenes, _FALSE_WINDOWS_A_MOSAIC, random))
     return _calibrated(forest, pyramid, people_windows(unseen_crops, 4, recipe, random), unseen_scenes, random)
@@ -90,9 +88,7 @@ def _false_windows(
     return np.vstack(found)
 
 
-def _cascade(
-    trees: Trees, pyramid: Pyramid, scenes: Sequence[Image], leniency: float, random: np.random.Generator
-) -> tuple[Stage, ...]:
+def _cascade(trees: Trees, pyramid: Pyramid, scenes: Sequence[Image], random: np.random.Generator) -> tuple[Stage, ...]:
     some = [scenes[index] for index in random.permutation(len(scenes))[: 4 * _MOSAICS_FOR_THE_CASCADE]]
     sheets = [pyramid.planes(mosaic) for mosaic in mosaics(some, random)]
     alive = [(pyramid.windows, np.zeros(len(pyramid.windows), np.int64)) for _ in sheets]
@@ -102,7 +98,7 @@ def _cascade(
         added = trees[stages[-1].stop if stages else 0 : stop]
         alive = [(w, m + summed_votes(added, pyramid, sheet, w)) for sheet, (w, m) in zip(sheets, alive, strict=True)]
         best = np.sort(np.concatenate([margins for _, margins in alive]))[::-1]
-        stages.append(Stage(stop, least := int(best[: int(leniency * share * len(sheets) * len(pyramid.windows))][-1])))
+        stages.append(Stage(stop, least := int(best[: int(share * len(sheets) * len(pyramid.windows))][-1])))
         alive = [(windows[margins >= least], margins[margins >= least]) for windows, margins in alive]
     return tuple(stages)
 

@@ -43,7 +43,7 @@ export function drawTimeline(canvas, history) {
       const value = valueOf(entry);
       if (index + 1 < shown.length && valueOf(shown[index + 1]) === value) return;
       const [right, words] = [x(entry.time), String(value ?? "no camera")];
-      context.fillStyle = value === null ? "#7f1d1d" : `hsl(${hue(numberOf(value) + 1.5)} 40% 34%)`;
+      context.fillStyle = value === null ? "#dc2626" : `hsl(${hue(numberOf(value) + 1.5)} 40% 34%)`;
       context.fillRect(left, top, Math.max(1, right - left - 1), BAND);
       if (context.measureText(words).width + 8 < right - left) text(words, left + 5, top + BAND / 2 + 1, "left", "#fff");
       left = right;

@@ -38,13 +38,11 @@ def misses_per_window(scores: Mapping[str, Score], combos: list[str], selected: 
     svg = io.BytesIO()
     with _drawing(svg, 10, 2.7) as axes:
         for combo in combos:
-            chosen = combo in agent.combo_per_window
-            style: Any = (
-                {"color": f"C{selected.index(combo) % 10}", "label": combo, "zorder": 2}
-                if chosen
-                else {"color": _FAINT, "zorder": 1}
-            )
-            axes.plot(windows, scores[combo].misses_per_window, marker=".", linewidth=1.6 if chosen else 0.8, **style)
+            misses = scores[combo].misses_per_window
+            if combo in agent.combo_per_window:
+                axes.plot(windows, misses, ".-", color=f"C{selected.index(combo) % 10}", label=combo)
+            else:
+                axes.plot(windows, misses, ".-", color=_FAINT, linewidth=0.8, zorder=1)
         selection = [scores[combo].misses_per_window[index] for index, combo in enumerate(agent.combo_per_window)]
         axes.plot(windows, selection, "o", markersize=9, fillstyle="none", color=_INK, label="selected")
         axes.plot(windows, agent.misses_per_window, "--", color=_INK, label="the agent")

@@ -1,0 +1,16 @@
+import functools
+
+import pytest
+
+from tests.support.scenes import write_sequence
+from tests.support.workstation import in_process
+
+
+@pytest.fixture
+def workstation(capsys, caplog):
+    return functools.partial(in_process, capsys, caplog)
+
+
+@pytest.fixture(scope="session")
+def short(tmp_path_factory):
+    return write_sequence(tmp_path_factory.mktemp("short") / "gate", frames=16)

@@ -7,10 +7,11 @@ from agent.clock import Clock
 from agent.perception import Perception
 from agent.scene.analyser import SceneAnalyser, SceneMatcher
 from agent.scene.stillness import Stillness
+from agent.selection.band import Band, on_whole_frame
 from agent.selection.selector import Selector
 from agent.tracking.camera_motion import CameraMotion
 from agent.tracking.tracker import Tracker
-from agent.values import Frame, Image, Result, Size, Switch, Track
+from agent.values import Detections, Frame, Image, Result, Size, Switch, Track
 
 
 class Pipeline:
@@ -34,6 +35,7 @@ class Pipeline:
         self._clock = clock
         self._stillness = Stillness() if may_idle else None
         self._camera = CameraMotion()
+        self._band = Band()
         self._tracks: list[Track] = []
         self._switches: list[Switch] = []
         self._thumbnail: Image | None = None
@@ -61,7 +63,6 @@ class Pipeline:
             self._analyse(frame)
             self._review(frame)
         combo = self.selector.combo
-        self._perception.prepare(combo, frame.size)
         self._began, self._detecting = self._clock.now(), 0.0
         detected = not self._spares_detector(frame)
         tracks = self._track(frame, combo) if detected else []
@@ -70,6 +71,7 @@ class Pipeline:
 
     def reflect(self, frame: Frame) -> None:
         if self._detecting:
+            self._band.see(frame.captured, self._tracks)
             self._analyse(frame)
             self.selector.observe_overhead(self._clock.now() - self._began - self._detecting)
             self._probe(frame)
@@ -77,17 +79,25 @@ class Pipeline:
         self.rest_until = self._began + (self._clock.now() - self._began) / self.selector.duty
 
     def _track(self, frame: Frame, combo: Combo) -> list[Track]:
-        began = self._clock.now()
-        detections = self._perception.detect(combo, frame)
-        self._clock.charge_detection(combo.name)
-        self._detecting = self._clock.now() - began
-        self.selector.observe_detection(self._detecting)
-        adjustment = self.selector.adjustment
+        detections, seen_as = self._detect(frame, combo)
+        adjustment = self.selector.adjustment(seen_as)
         shift = self._camera.shift(self._glance(frame), frame.size)
-        tracks = self.tracker.update(frame.captured, frame.size, detections, adjustment.believed(combo), shift)
+        tracks = self.tracker.update(frame.captured, frame.size, detections, adjustment.believed(seen_as), shift)
         self._clock.charge("tracking")
         self._tracks = adjustment.reshaped(tracks)
         return self._tracks
+
+    def _detect(self, frame: Frame, combo: Combo) -> tuple[Detections, Combo]:
+        """Also gives the combo at whose scale the people were seen, since its threshold is the one that applies."""
+        zoom = self.selector.zoom
+        band = self._band.cut(frame, (combo.size / zoom.size) ** 2) if zoom else None
+        self._perception.prepare(combo, (band or frame).size)
+        began = self._clock.now()
+        detections = self._perception.detect(combo, band or frame)
+        self._clock.charge_detection(combo.name)
+        self._detecting = self._clock.now() - began
+        self.selector.observe_detection(self._detecting)
+        return (on_whole_frame(detections, band), zoom) if band and zoom else (detections, combo)
 
     def _probe(self, frame: Frame) -> None:
         if not self.idle and (combo := self.selector.probe(frame.captured)):

@@ -24,6 +24,7 @@ class Frame:
     stamp: float  # what messages call `time`: Unix seconds, or media time
     size: Size
     image: Image  # empty in replays, which recall what was seen in it
+    top: int = 0  # the source row at which this picture begins, if it is a band of the frame
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 from agent.artifact.content import Artifact, Combo
 from agent.scene.analyser import Resemblance
 from agent.selection.adjustment import Adjustment
+from agent.selection.band import zoom_of
 from agent.selection.crowd import Crowd
 from agent.selection.governor import Governor
 from agent.selection.policy import Policy, PolicyName
@@ -39,6 +40,9 @@ class Selector:
         self._policy = Policy(artifact, demands.policy)
         self._pinned = self._combos.index(artifact.combo_named(demands.pinned)) if demands.pinned else None
         self._current = int(self._governor.costs.argmin()) if self._pinned is None else self._pinned
+        self._adapts = self._pinned is None and demands.policy == "weighted"
+        self._indices = {combo.name: index for index, combo in enumerate(self._combos)}
+        self._zooms = [zoom_of(combo, artifact) for combo in self._combos]
         self._started = False
         self._new_scene = False
         self._next_probe: float | None = None
@@ -54,8 +58,12 @@ class Selector:
         return self._combos[self._current]
 
     @property
-    def adjustment(self) -> Adjustment:
-        return self._policy.adjustment(self._current) if self._pinned is None else Adjustment()
+    def zoom(self) -> Combo | None:
+        """The combo whose detail the running one could have on a band of the frame, at its own cost."""
+        return self._zooms[self._current] if self._adapts else None
+
+    def adjustment(self, combo: Combo) -> Adjustment:
+        return self._policy.adjustment(self._indices[combo.name]) if self._adapts else Adjustment()
 
     @property
     def scenario(self) -> int:
@@ -95,7 +103,7 @@ class Selector:
         """Now and then, a larger combo to try on one frame: a small input hides the people who call for a large one."""
         if self._next_probe is None:
             self._next_probe = time + _PROBE_SECONDS / 5
-        if time < self._next_probe or self._pinned is not None or self._demands.policy != "weighted":
+        if time < self._next_probe or not self._adapts:
             return None
         self._next_probe = time + _PROBE_SECONDS
         costs, sizes = self._costs(), np.array([combo.size for combo in self._combos])

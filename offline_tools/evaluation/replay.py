@@ -14,6 +14,7 @@ from agent.tracking.tracker import Tracker
 from agent.values import Detections, Frame, Image, Result, Size, Track
 from offline_tools.sweep.recording import Recording
 
+_VISIBLE_SHARE = 0.75
 _NO_PIXELS = np.empty((0, 0, 3), np.uint8)
 
 
@@ -41,7 +42,19 @@ class RecordedPerception:
         pass
 
     def detect(self, combo: Combo, frame: Frame) -> Detections:
-        return self._recording.detections[combo.name].of(frame.number)
+        if frame.size == self._recording.size:
+            return self._recording.detections[combo.name].of(frame.number)
+        return self._in_band(combo, frame)
+
+    def _in_band(self, combo: Combo, band: Frame) -> Detections:
+        """Bands are not recorded. A network sees one much as it sees those rows of a frame at the same scale."""
+        rows, recorded = band.size[1], self._recording.detections
+        scale = combo.size * math.sqrt(self._recording.size[1] / rows)
+        sizes = [int(name.rpartition("@")[2]) for name in recorded if name.rpartition("@")[0] == combo.family]
+        found = recorded[f"{combo.family}@{min(sizes, key=lambda size: abs(size - scale))}"].of(band.number)
+        boxes = found.boxes - (0, band.top, 0, 0)
+        inside = np.minimum(boxes[:, 1] + boxes[:, 3], rows) - np.maximum(boxes[:, 1], 0) > _VISIBLE_SHARE * boxes[:, 3]
+        return Detections(boxes[inside], found.scores[inside], None if found.looks is None else found.looks[inside])
 
     def thumbnail(self, frame: Frame) -> Image:
         return np.asarray(self._recording.thumbnails[frame.number - 1])

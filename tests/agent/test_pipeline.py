@@ -57,3 +57,17 @@ def test_an_empty_still_scene_idles_with_a_look_every_second_and_wakes_at_once(a
 def test_a_person_standing_still_is_never_lost_to_idling(artifact):
     results = play(artifact, lambda _: [Walker(200, 330, 170)], 10)
     assert all(result.detected and [track.id for track in result.tracks] == [1] for result in results[1:])
+
+
+def test_a_small_input_is_spent_on_the_peoples_rows_and_still_finds_a_newcomer(artifact, monkeypatch):
+    heights, detect = [], LivePerception.detect
+    monkeypatch.setattr(LivePerception, "detect", lambda *call: heights.append(call[2].size[1]) or detect(*call))
+    regular, newcomer = Walker(100, 340, 130, 20), Walker(380, 150, 130)
+    overload = 0.06 / artifact.profile.latencies["stride-s@224"]
+    results = play(artifact, lambda time: [regular, newcomer][: 1 + (time > 2.05)], 4, lambda _: overload, pinned=None)
+    assert heights[8:20].count(SIZE[1]) <= 4
+    assert all(
+        result.tracks[0].box == pytest.approx(regular.box(result.frame.captured), abs=15) for result in results[8:]
+    )
+    assert all([track.id for track in result.tracks] == [1, 2] for result in results[27:])
+    assert set(heights[-8:]) == {SIZE[1]}

@@ -22,6 +22,10 @@ class Device:
     def combo(self):
         return self.selector.combo.name
 
+    @property
+    def adjustment(self):
+        return self.selector.adjustment(self.selector.combo)
+
     def frame(self, load=1.0):
         seconds = self.latencies[self.combo] * load
         self.selector.observe_detection(seconds)
@@ -125,9 +129,9 @@ def test_the_papers_rule_takes_the_nearest_scenarios_fewest_misses():
 def test_an_unfamiliar_scene_gets_the_overall_best_and_no_adjustment():
     artifact = made_up_artifact(adjustments=np.full((2, 3, 4), 0.1))
     strange, known = Device(STRANGE, artifact), Device(like(0), artifact)
-    assert (strange.combo, strange.selector.familiar, strange.selector.adjustment.threshold) == (LARGE, False, 0)
+    assert (strange.combo, strange.selector.familiar, strange.adjustment.threshold) == (LARGE, False, 0)
     assert (known.combo, known.selector.familiar) == (MEDIUM, True)
-    assert known.selector.adjustment.threshold == pytest.approx(0.1)
+    assert known.adjustment.threshold == pytest.approx(0.1)
 
 
 def test_in_an_unfamiliar_scene_peoples_size_decides_and_a_probe_reveals_small_ones():

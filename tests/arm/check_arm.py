@@ -50,7 +50,7 @@ def test_every_command_imports_on_arm():
 
 
 def test_tracks_on_arm_match_this_machine(frames):
-    arguments = ["run", frames, "--fps", "60"]  # a budget that only small combos fit, which emulation can afford
+    arguments = ["run", frames]
     here = json_lines(succeeded(sceneshift(*arguments)).stdout)
     there = json_lines(on_arm("import sys, agent.cli; sys.exit(agent.cli.main())", *arguments))
     assert len(here) == len(there) == FRAMES

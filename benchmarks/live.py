@@ -113,7 +113,11 @@ def _broker() -> Iterator[int]:
 def _subscribed(port: int) -> Iterator[Messages]:
     messages: Messages = []
     ready, client = threading.Event(), paho.Client(CallbackAPIVersion.VERSION2)
-    client.on_connect = lambda *_: client.subscribe("sceneshift/+/tracks")
+
+    def subscribe(*_: object) -> None:
+        client.subscribe("sceneshift/+/tracks")
+
+    client.on_connect = subscribe
     client.on_subscribe = lambda *_: ready.set()
     client.on_message = lambda _client, _data, m: messages.append({"received": unix_time()} | json.loads(m.payload))
     client.connect_async("127.0.0.1", port)

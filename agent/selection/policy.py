@@ -37,6 +37,7 @@ class Policy:
         self._prior = _normalised(np.sqrt([scenario.frames for scenario in scenarios]))
         self._belief = self._prior
         self._alike: Floats | None = None  # sums to the scene's familiarity, 0..1
+        self._flow = np.zeros(len(scenarios))
         self._fitted = np.zeros(self._adjustments.shape[1:])
         self._knows_crowd = False
         self.scenario = 0
@@ -61,7 +62,8 @@ class Policy:
             self.scenario = int(resemblance.plain.argmin()) if self._name == "euclidean" else resemblance.nearest
             self._belief = np.eye(len(self._prior))[self.scenario]
             return
-        self.scenario = int(alike.argmax()) if alike.any() else resemblance.nearest
+        self._flow += weight * (resemblance.flow - self._flow)
+        self.scenario = int(self._alike.argmax() if self.familiar else self._flow.argmin())
         self._knows_crowd = crowd is not None
         by_scene = _SCENE_TRUST * self._alike
         self._belief = by_scene + (1 - by_scene.sum()) * self._crowds_alike(crowd)

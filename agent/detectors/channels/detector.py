@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from agent.boxes import areas, intersections
+from agent.detectors.channels.features import CHANNELS
 from agent.detectors.channels.forest import Forest, Trees, unpack_forest
 from agent.detectors.channels.pyramid import WINDOW, Pyramid
 from agent.detectors.family import Family
@@ -15,7 +16,9 @@ from agent.values import Detections, Floats, Image, Ints, Size
 
 _DENSE_SHARE = 0.1  # with more of the windows left than this, it is cheaper to try them all than to pick them out
 _BYTES_AT_ONCE = 1 << 19  # stays in the processor's cache
-_MOST_CANDIDATES = 8000  # a person in plain view passes about 100 windows
+_MOST_WORK = 64_000  # windows left × trees summed, which the next stage's time follows
+_ROOM_FOR_A_CROWD = 320  # windows
+_PEAK_PREFERENCE = 3
 _SAME_PERSON_SHARE = 0.65  # of the smaller box, so that a person's legs are not a second person
 _VOTER_IOU = 0.6
 
@@ -26,13 +29,13 @@ class ChannelDetector:
         self._pyramid = Pyramid(self._forest.recipe, size, frame_size)
 
     def __call__(self, image: Image) -> Detections:
-        windows, margins = search(self._forest, self._pyramid, self._pyramid.planes(image))
+        windows, margins = search(self._forest, self._pyramid, self._pyramid.planes(image), hurried=True)
         boxes, kept = one_each(self._pyramid, windows, margins)
         return Detections(boxes, self._forest.scores(kept))
 
 
-def search(forest: Forest, pyramid: Pyramid, planes: Image) -> tuple[Ints, Ints]:
-    """The windows that pass every stage, and their margins."""
+def search(forest: Forest, pyramid: Pyramid, planes: Image, *, hurried: bool = False) -> tuple[Ints, Ints]:
+    """The windows that pass every stage, and their margins. When `hurried`, only so many pass each."""
     windows, margins, start = pyramid.windows, np.zeros(len(pyramid.windows), np.int64), 0
     for stage in forest.stages:
         if not len(windows):
@@ -40,7 +43,32 @@ def search(forest: Forest, pyramid: Pyramid, planes: Image) -> tuple[Ints, Ints]
         margins += summed_votes(forest.trees[start : stage.stop], pyramid, planes, windows)
         passed = np.flatnonzero(margins >= stage.least)
         windows, margins, start = windows[passed], margins[passed], stage.stop
+        if hurried and start < len(forest.trees):
+            # LDCF's time goes on its many channels, so it can afford more windows.
+            most = max(_MOST_WORK // start, _ROOM_FOR_A_CROWD) * len(planes) // CHANNELS
+            windows, margins = _thinned(windows, margins, planes.shape[2], most)
     return windows, margins
+
+
+def _thinned(windows: Ints, margins: Ints, columns: int, most: int) -> tuple[Ints, Ints]:
+    """Bounds a busy frame's time. A person passes many windows, so those that a neighbour beats go first."""
+    if len(windows) <= most:
+        return windows, margins
+    likely = _best(margins, 2 * most)
+    windows, margins = windows[likely], margins[likely]
+    beside = windows + np.array([[-columns], [-1], [1], [columns]])
+    found = windows.searchsorted(beside).clip(max=len(windows) - 1)
+    behind = np.where(windows[found] == beside, margins[found] - margins, 0).max(0, initial=0)
+    kept = _best(margins - _PEAK_PREFERENCE * behind, most)
+    return windows[kept], margins[kept]
+
+
+def _best(values: Ints, count: int) -> Ints:
+    """Their places, in order. Ties go to the later ones, so that every processor picks the same."""
+    places = np.arange(len(values))
+    if len(values) <= count:
+        return places
+    return np.sort(np.argpartition(values * len(values) + places, -count)[-count:])
 
 
 def summed_votes(trees: Trees, pyramid: Pyramid, planes: Image, windows: Ints) -> Ints:
@@ -74,7 +102,7 @@ def _sum_in_batches(trees: Trees, look_up: Callable[[slice], Image], windows: in
 
 def one_each(pyramid: Pyramid, windows: Ints, margins: Ints) -> tuple[Floats, Ints]:
     """A box and a margin for each person, best first. The grid is coarse, so a box is the mean of those that agree."""
-    order = np.argsort(-margins, kind="stable")[:_MOST_CANDIDATES]
+    order = np.argsort(-margins, kind="stable")
     boxes, margins = pyramid.boxes(windows[order]), margins[order]
     sizes, votes = areas(boxes), (margins - margins.min(initial=0) + 1.0) ** 2
     left, kept, people = np.arange(len(boxes)), [], np.empty((0, 4))

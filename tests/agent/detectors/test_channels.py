@@ -5,13 +5,14 @@ import msgspec
 import numpy as np
 import pytest
 
+from agent.boxes import ious
 from agent.detectors.channels.detector import one_each, search, summed_votes
 from agent.detectors.channels.features import aggregate, separated
 from agent.detectors.channels.forest import Trees, pack_forest, unpack_forest
 from agent.detectors.channels.pyramid import Pyramid, Recipe, resampled
 from agent.detectors.kinds import bundled_families
 from agent.errors import BadInput
-from tests.support.scenes import SIZE, picture
+from tests.support.scenes import SIZE, Walker, picture
 
 SAMPLE = (Path(__file__).parents[2] / "samples/channels-v1.forest").read_bytes()
 
@@ -77,6 +78,18 @@ def test_the_cascade_spares_nearly_all_windows_and_keeps_the_best(name):
     every = [summed_votes(forest.trees, pyramid, planes, part) for part in np.array_split(pyramid.windows, 20)]
     assert len(windows) < 0.1 * len(pyramid.windows)
     assert margins.max() == np.concatenate(every).max()
+
+
+def test_a_crowd_is_thinned_and_nobody_is_lost():
+    forest, size = unpack_forest(bundled_families()["acf"].weights), (640, 480)
+    crowd = [Walker(x, feet, 100) for x in range(50, 640, 90) for feet in (140, 290, 440)]
+    pyramid = Pyramid(forest.recipe, 640, size)
+    planes = pyramid.planes(picture(0, crowd, size))
+    windows, margins = search(forest, pyramid, planes, hurried=True)
+    assert len(windows) < len(search(forest, pyramid, planes)[0])
+    assert (
+        ious(np.array([walker.box(0) for walker in crowd]), one_each(pyramid, windows, margins)[0]).max(1) > 0.5
+    ).all()
 
 
 def test_a_box_inside_a_stronger_one_is_the_same_person():

@@ -34,7 +34,7 @@ class Findings(msgspec.Struct, frozen=True, kw_only=True):
         if profile.machine and profile.machine != platform.machine():
             difference = f"it is for {profile.machine} and this is {platform.machine()}"
         elif max(slowdown, 1 / slowdown) > _OTHER_PLATFORM:
-            difference = f"its detectors take {slowdown:.2g} times as long here"
+            difference = f"its detectors take {slowdown:.2f} times as long here"
         else:
             return None
         return f"designed for another platform, {profile.name}: {difference}"

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import errno
+import io
 import os
 import random
 import shutil
@@ -17,6 +18,7 @@ from nacl.signing import SigningKey
 from agent.artifact.active import active_artifact
 from agent.artifact.envelope import HEADER_LENGTH, Envelope, open_envelope
 from agent.artifact.file import unpack
+from agent.cli import main
 from agent.config import Config
 from agent.errors import BadInput
 from agent.flashing import slots as slots_module
@@ -79,21 +81,34 @@ def test_a_kill_at_every_line_of_staging_leaves_the_old_artifact_or_the_new(stat
     print(f"\nkilled at {len(outcomes) - 1} lines of staging: the old artifact ran {outcomes.count(0)} times")
 
 
-# The real command. Trying the detectors writes nothing and takes nearly all its time, so that is left out, and the
-# syncs are as slow as a card's: kills at random moments then fall where they could do harm.
+# The real command, killed at a given share of the time that its writing takes. Trying the detectors writes nothing
+# and takes nearly all of a flash's time, so it is left out, and the syncs are as slow as a card's.
 _SLOW_CARD = """
 import os, sys, time
 from agent.cli import main
-import agent.commands.flash, agent.flashing.flash
-agent.commands.flash.flash = lambda envelope, config, slots, serial: slots.stage(envelope, serial) or []
+import agent.commands.flash
+def flash(envelope, config, slots, serial):
+    os.write(writing, b"!")
+    slots.stage(envelope, serial)
+    os.write(writing, b"!")
+    time.sleep(600)
+agent.commands.flash.flash = flash
 sync = os.fsync
 os.fsync = lambda descriptor: (time.sleep(0.01), sync(descriptor))
 for line in sys.stdin:
+    path, share = line.split()
+    progress, writing = os.pipe()
     if (child := os.fork()) == 0:
-        os.close(1)
-        os._exit(main(["flash", line.split()[0], "--state-dir", sys.argv[1]]))
-    time.sleep(float(line.split()[1]))
+        os._exit(main(["flash", path, "--state-dir", sys.argv[1]]))
+    os.close(writing)
+    assert os.read(progress, 1)
+    if share == "whole":
+        began, _ = time.monotonic(), os.read(progress, 1)
+        duration = time.monotonic() - began
+    else:
+        time.sleep(float(share) * duration)
     os.kill(child, 9)
+    os.close(progress)
     print(os.waitpid(child, 0)[1], flush=True)
 """
 
@@ -103,14 +118,15 @@ def test_kills_at_random_moments_of_a_flash_leave_a_runnable_artifact(state, tmp
     paths, chance, kills, taken = [saved(envelope, tmp_path) for envelope in envelopes], random.Random(0), 0, 0
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", _SLOW_CARD, state], **pipes) as killer:
-        while kills < (200 if soak else 15):
-            before = active_bytes(state)
+        for turn in range(220 if soak else 22):
+            before, share = active_bytes(state), chance.random() if turn % 11 else "whole"
             path = chance.choice([path for path in paths if path.read_bytes() != before])
-            print(path, chance.uniform(0, 0.15), file=killer.stdin, flush=True)
-            killed = int(killer.stdout.readline()) == signal.SIGKILL
+            print(path, share, file=killer.stdin, flush=True)
+            assert int(killer.stdout.readline()) == signal.SIGKILL
             assert active_bytes(state) in (before, path.read_bytes())
             assert small_artifact("old").id in [slot.id for slot in Slots(state).ledger().slots]
-            kills, taken = kills + killed, taken + (killed and active_bytes(state) != before)
+            if share != "whole":
+                kills, taken = kills + 1, taken + (active_bytes(state) != before)
     for delay in [chance.uniform(0, 2) for _ in range(10 * soak)]:
         with subprocess.Popen([AGENT, "flash", chance.choice(paths), "--state-dir", state]) as whole_command:
             time.sleep(delay)
@@ -197,13 +213,11 @@ def mutated(content, chance, near=HEADER_LENGTH):
 
 
 def test_mutated_artifacts_are_all_refused(state, tmp_path, soak):
-    from agent.cli import main
-
     content, chance, path = small_artifact("new").to_bytes(), random.Random(0), tmp_path / "mutant.ssa"
     before = Slots(state).ledger()
     for _ in range(1000 if soak else 100):
         path.write_bytes(mutated(content, chance))
-        with contextlib.redirect_stderr(None):
+        with contextlib.redirect_stderr(io.StringIO()):
             assert main(["flash", str(path), "--state-dir", str(state)]) == 2
     assert "mutant.ssa" in refusal(sceneshift("flash", path, "--state-dir", state))
     assert Slots(state).ledger() == before

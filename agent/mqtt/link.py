@@ -7,15 +7,16 @@ import socket
 import threading
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from paho.mqtt.enums import MQTTProtocolVersion
 
 from agent.errors import BadInput
-from agent.mqtt.client import HUNG_UP, explain, new_client
-from agent.mqtt.connection import Connection, Handler
 from agent.mqtt.outbox import Letter, Outbox
 from agent.mqtt.settings import MqttSettings
+
+if TYPE_CHECKING:  # a run with no broker loads neither paho's client nor TLS
+    from agent.mqtt.connection import Connection, Handler
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,8 @@ class Link:
     """Each connection has a fresh paho client, so that nothing is queued or sent again except by the outbox."""
 
     def __init__(self, settings: MqttSettings, device: str) -> None:
+        from agent.mqtt.client import new_client
+
         self._settings = settings
         self._address = settings.address()
         self._root = f"{settings.prefix}/{device}"
@@ -51,7 +54,7 @@ class Link:
     def topic(self, name: str) -> str:
         return f"{self._root}/{name}"
 
-    def subscribe(self, topic: str, handler: Handler) -> None:
+    def subscribe(self, topic: str, handler: "Handler") -> None:
         """Call before `start`. The handler runs on the network thread."""
         self._handlers[topic] = handler
 
@@ -96,6 +99,8 @@ class Link:
             self._bell.send(b"!")
 
     def _keep_connected(self) -> None:
+        from agent.mqtt.client import explain
+
         retry = _FIRST_RETRY_SECONDS
         while not self._closing:
             began = time.monotonic()
@@ -119,6 +124,9 @@ class Link:
 
     def _connect_and_serve(self) -> str:
         """Returns why the connection ended."""
+        from agent.mqtt.client import HUNG_UP, new_client
+        from agent.mqtt.connection import Connection
+
         client = new_client(self._settings, self._client_id, self._protocols[0])
         connection = Connection(client, self.topic("availability"), self._handlers)
         try:
@@ -141,7 +149,7 @@ class Link:
             self._outbox.give_back(connection.unacknowledged)
             connection.drop()
 
-    def _serve(self, connection: Connection) -> None:
+    def _serve(self, connection: "Connection") -> None:
         connection.greet()
         self._outbox.refresh()
         if self._problem:

@@ -12,6 +12,7 @@ from agent.flashing.remote import request_id
 from agent.flashing.signatures import Order, public_key_text, sign_artifact, sign_order
 from agent.flashing.slots import Slots
 from tests.support.agents import saved, small_artifact, toml
+from tests.support.contract import heard
 from tests.support.programs import design, eventually, json_lines, refusal, succeeded
 
 
@@ -54,6 +55,7 @@ def test_from_a_new_key_to_a_fleet_and_back(join, broker, subscriber, tmp_path):
     door.reaches(artifact=small_artifact("old").id)
     assert push("--device", "door") == (1, {"door": "refused"})
     assert push("--key", key, "--device", "door")[0] == 0
+    assert all(heard(subscriber, name) for name in ("result", "events", "status"))
 
 
 def test_a_device_refuses_all_that_is_not_signed_new_and_its_own(join, subscriber):

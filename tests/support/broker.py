@@ -2,49 +2,30 @@
 
 import getpass
 import json
-import signal
-import socket
-import subprocess
 import threading
 
 import paho.mqtt.client as paho
 
-from tests.support.programs import eventually, free_port, require_program
+from tests.support.peer import Peer
+from tests.support.programs import eventually, require_program
 
 
-class Broker:
+class Broker(Peer):
     def __init__(self, folder, settings="allow_anonymous true"):
-        self.port = free_port()
+        super().__init__()
         self.url = f"mqtt://127.0.0.1:{self.port}"
         self._config = folder / f"mosquitto-{self.port}.conf"
         self._config.write_text(f"user {getpass.getuser()}\nlistener {self.port} 127.0.0.1\n{settings}\n")
         self._program = require_program("mosquitto")
-        self.process = None
 
     def start(self):
-        self.process = subprocess.Popen([self._program, "-c", self._config], stderr=subprocess.DEVNULL)
-        eventually(self._listening)
-        return self
+        return self.launch([self._program, "-c", self._config])
 
     def stop(self):
         if self.process:
-            self.process.send_signal(signal.SIGCONT)
+            self.thaw()
             self.process.terminate()
             self.process.wait()
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-    def freeze(self):
-        self.process.send_signal(signal.SIGSTOP)
-
-    def thaw(self):
-        self.process.send_signal(signal.SIGCONT)
-
-    def _listening(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
 class Subscriber:

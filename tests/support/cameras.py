@@ -4,8 +4,6 @@ import base64
 import contextlib
 import itertools
 import os
-import signal
-import socket
 import subprocess
 import threading
 import time
@@ -15,44 +13,27 @@ from pathlib import Path
 import cv2
 import pytest
 
-from tests.support.programs import eventually, free_port
+from tests.support.peer import Peer
 from tests.support.scenes import SIZE, Walker, picture
 
 STANDING = (Walker(150, 330, 240), Walker(350, 320, 220, shirt=(140, 80, 30)))
 _SYSTEM_PYTHON = "/usr/bin/python3"
 
 
-class RtspCamera:
+class RtspCamera(Peer):
     def __init__(self, folder):
         check = [_SYSTEM_PYTHON, "-c", "import gi; gi.require_version('GstRtspServer', '1.0')"]
         if not Path(_SYSTEM_PYTHON).exists() or subprocess.run(check, capture_output=True).returncode:
             missing = "the packages in .ci/packages/service.txt are not installed"
             (pytest.fail if os.environ.get("SCENESHIFT_NO_SKIPS") else pytest.skip)(missing)
-        self.port, self._picture, self.process = free_port(), folder / "view.jpg", None
+        super().__init__()
+        self._picture = folder / "view.jpg"
         self.url = f"rtsp://127.0.0.1:{self.port}/camera"
         cv2.imwrite(str(self._picture), picture(walkers=STANDING))
 
     def start(self, size=(320, 240)):
         script = Path(__file__).with_name("rtsp_server.py")
-        command = [_SYSTEM_PYTHON, script, str(self.port), self._picture, *map(str, size)]
-        self.process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
-        eventually(self._listening)
-        return self
-
-    def kill(self):
-        if self.process:
-            self.process.kill()
-            self.process.wait()
-
-    def freeze(self):
-        self.process.send_signal(signal.SIGSTOP)
-
-    def thaw(self):
-        self.process.send_signal(signal.SIGCONT)
-
-    def _listening(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+        return self.launch([_SYSTEM_PYTHON, script, str(self.port), self._picture, *map(str, size)])
 
 
 class HttpCamera:

@@ -55,7 +55,7 @@ def _compile(originals: list[Path], copies: int) -> tuple[float, float]:
             while compiling.poll() is None:
                 with contextlib.suppress(psutil.NoSuchProcess):
                     peak = max(peak, sum(p.memory_info().rss for p in [compiling, *compiling.children(True)]))
-                time.sleep(0.1)
+                time.sleep(0.5)
         if compiling.returncode:
             raise subprocess.CalledProcessError(compiling.returncode, command)
         return _children_seconds() - before, peak / 1e6

@@ -65,7 +65,8 @@ def completed(profile: Profile, families: Sequence[Family]) -> Profile:
             else:
                 latencies[combo] = round(_seconds_here(family, size) * _slower_by(profile, family), 6)
                 inferred.append(combo)
-    whole = msgspec.structs.replace(profile, latencies=latencies, inferred=tuple(inferred))
+    # Sorted, so that the order of a file's keys does not reach the artifact's bytes.
+    whole = msgspec.structs.replace(profile, latencies=dict(sorted(latencies.items())), inferred=tuple(inferred))
     return with_stated_latencies(whole, families)
 
 

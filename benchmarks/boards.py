@@ -113,9 +113,9 @@ def _estimate(board: Board, shares: dict[str, float], combos: list[str], network
 
 
 def _in_ssds(work: workloads.Work, ssd: workloads.Work) -> float:
-    """Timed in turns, so that a change in the machine's speed falls on both."""
-    pairs = [[typical_seconds(each, time.process_time) for each in (work, ssd)] for _ in range(3)]
-    return float(np.median([ours / theirs for ours, theirs in pairs]))
+    """Timed in turns, and each at its best, since other programs only ever add to a timing."""
+    ours, theirs = np.min([[typical_seconds(each, time.process_time) for each in (work, ssd)] for _ in range(3)], 0)
+    return float(ours / theirs)
 
 
 def _ssd(shared: Path) -> workloads.Work:

@@ -51,7 +51,7 @@ def read_rows(path: Path) -> Rows:
 
 def _cells(line: str, place: str) -> list[str]:
     """A comma separates unless spaces or tabs already do, as in `1 1 10,5 20,5`; then it is a decimal comma."""
-    spaced = re.search(r"[^,\s]\s+[^,\s]", line) and line.count(",") <= len(line.split())
+    spaced = not re.search(r",\s|\s,", line) and max(line.count(","), 2) <= len(line.split())
     delimiter = ";" if ";" in line else "|" if "|" in line else " " if spaced else ","
     text = re.sub(r"\s+", " ", line)
     try:

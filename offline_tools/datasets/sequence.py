@@ -108,11 +108,11 @@ def _check_numbering(footage: Footage) -> None:
 def _check_fit(path: Path, footage: Footage, labels: Labels) -> None:
     size, middles = "×".join(map(str, footage.size)), centres(labels.boxes)
     outside = ((middles < 0) | (middles > footage.size)).any(1)
+    if len(middles) and labels.boxes[:, 2:].max() <= 1:
+        raise BadInput(f"{path / TRUTH}: no box is larger than a pixel; the labels must be in pixels, not in shares")
     if outside.sum() > _MOST_OUTSIDE * len(middles):
         share = f"{outside.mean():.0%}"
         raise BadInput(f"{path / TRUTH}: {share} of the labels lie outside the {size} frames; was the footage resized?")
-    if len(middles) and labels.boxes[:, 2:].max() <= 1:
-        raise BadInput(f"{path / TRUTH}: no box is larger than a pixel; the labels must be in pixels, not in shares")
     if (stated := read_seqinfo(path).size) and stated != footage.size:
         raise BadInput(
             f"{path / 'seqinfo.ini'}: says {stated[0]}×{stated[1]}, but the frames are {size}; if the labels were "

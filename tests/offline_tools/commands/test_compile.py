@@ -25,7 +25,7 @@ def test_the_same_footage_and_profile_give_the_same_bytes(workstation, short, tm
     assert (tmp_path / "a.ssa").read_bytes() == (tmp_path / "b.ssa").read_bytes()
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_compile_leaves_the_old_output_and_no_worker(tmp_path, stop):
     footage = write_sequence(tmp_path / "long", frames=160, size=(240, 180), walkers=[Walker(90, 170, 90)])
     (output := tmp_path / "site.ssa").write_bytes(b"the old one")

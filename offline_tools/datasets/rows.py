@@ -39,7 +39,7 @@ def read_rows(path: Path) -> Rows:
     for place, line in lines:
         if line.startswith("#") or not (cells := _cells(line, place)):
             continue
-        if not table and sum(_is_number(cell) for cell in cells) * 2 < len(cells):
+        if not table and not _is_number(cells[0]) and 2 * sum(map(_is_number, cells)) <= len(cells):
             header = cells
         else:
             table.append((place, cells))

@@ -89,7 +89,7 @@ def test_stills_are_designed_in_windows_of_ten_and_held_to_the_budget(workstatio
     assert (scene.window, len(scene.scenarios)) == (10, 2)
     scores = json.loads(succeeded(workstation("evaluate", tmp_path, "--artifact", tmp_path / "a.ssa", "--json")).stdout)
     assert scores["hota"] > 50
-    assert scores["fps"] == pytest.approx(10, rel=0.05)
+    assert scores["policies"]["best fixed"]["fps"] == pytest.approx(10, rel=0.05)
 
 
 def test_auto_chooses_by_cross_validation_and_says_what_to_expect(workstation, short, tmp_path):

@@ -18,6 +18,7 @@ _LEAST_RADIUS = 0.02  # a frozen scenario has none
 _CROWD_SPREAD = np.array([0.35, 0.5])  # of the logarithms of size and pace
 _SCENE_TRUST = 0.7  # the most weight that goes to the scenarios that look alike
 _CROWD_TRUST = 0.7  # of the rest, the weight that goes to those with like people
+_SIZE_SPREAD = 0.22  # of the logarithm of the input size: about one step between sizes
 _WINDOW_WEIGHT = 0.35  # of the newest window in the belief; single windows are noisy
 
 
@@ -37,6 +38,7 @@ class Policy:
         self._prior = _normalised(np.sqrt([scenario.frames for scenario in scenarios]))
         self._belief = self._prior
         self._alike: Floats | None = None  # sums to the scene's familiarity, 0..1
+        self._neighbours = _neighbours(artifact)
         self._flow = np.zeros(len(scenarios))
         self._fitted = np.zeros(self._adjustments.shape[1:])
         self._knows_crowd = False
@@ -70,7 +72,12 @@ class Policy:
         self._fitted = np.tensordot(self._alike, self._adjustments, 1)
 
     def expected_errors(self, latencies: Floats) -> Floats:
-        return np.asarray(self._belief @ at_latencies(self._table, self._latencies, latencies))
+        errors = at_latencies(self._table, self._latencies, latencies)
+        if self._name != "weighted":
+            return np.asarray(self._belief @ errors)
+        # A scenario's few frames are noisy. What they truly favour is a size, so neighbouring sizes share the verdict.
+        overall = self._prior @ errors
+        return np.asarray(overall + self._neighbours @ (self._belief @ errors - overall))
 
     def adjustment(self, combo: int) -> Adjustment:
         return Adjustment(*self._fitted[combo].tolist())
@@ -89,6 +96,15 @@ class Policy:
         unlike = np.nansum(((self._crowds - crowd) / _CROWD_SPREAD) ** 2, axis=1) / 2
         by_crowd = _normalised(self._prior * np.exp(unlike.min() - unlike))
         return _CROWD_TRUST * by_crowd + (1 - _CROWD_TRUST) * self._prior
+
+
+def _neighbours(artifact: Artifact) -> Floats:
+    """(combos, combos) weights of those of the same kind and a like size; each row sums to 1."""
+    kind_of = {family.name: family.kind for family in artifact.families}
+    kinds = np.array([kind_of[combo.family] for combo in artifact.combos])
+    sizes = np.log([combo.size for combo in artifact.combos])
+    weights = (kinds[:, None] == kinds) * np.exp(-(((sizes[:, None] - sizes) / _SIZE_SPREAD) ** 2) / 2)
+    return np.asarray(weights / weights.sum(1, keepdims=True))
 
 
 def _normalised(weights: Floats) -> Floats:

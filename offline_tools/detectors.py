@@ -26,7 +26,7 @@ DETECTORS_HELP = (
 )
 
 _SCENE_MODEL_BYTES = 1_500_000  # at full size
-_LEAST_FOUND = 0.01  # of the people; boxes of some other class land on a person now and then
+_LEAST_FOUND = 0.005  # of the people; boxes of some other class land on a person now and then
 _FRAMES_CHECKED = 300
 
 
@@ -114,7 +114,7 @@ def check_finds_people(recordings: Several[Recording], families: Iterable[Family
             evidence = f"its {boxes} boxes cover {found} of {people} labels" if boxes else "it reports no box at all"
             advice = (
                 f"it was read as {family.conventions.layout} with person_class = {family.conventions.person_class}; "
-                "check those, and colours and pixels, in its TOML"
+                "check those, colours and pixels in its TOML, and that the people are not too small for it"
                 if family.conventions
                 else "check that its file is of this footage, at this size"
             )

@@ -9,7 +9,7 @@ install:  ## install the agent and its systemd units; needs root
 uninstall:  ## remove them; the config and the state stay
 	DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' systemd/uninstall
 
-soak: .venv/.dev  ## the whole fault suite, about 12 minutes; its parts mostly wait, so they run side by side
+soak: .venv/.dev  ## the whole fault suite, about 15 minutes; its parts mostly wait, so they run side by side
 	$(MAKE) --jobs --keep-going --output-sync --no-print-directory soak-stall soak-outages soak-flashing
 
 soak-stall:

@@ -89,18 +89,18 @@ def test_install_upgrade_and_uninstall_under_a_destdir(tmp_path, clip, soak):
     config, python = tmp_path / "etc/sceneshift/main.toml", tmp_path / "srv/tracker/bin/python"
     succeeded(make("install"))
     assert "=/srv/tracker/bin/sceneshift run" in (tmp_path / "etc/systemd/system/sceneshift@.service").read_text()
-    config.write_text("fps = 60")
+    config.write_text("fps = 3")
     first = python.parent.resolve()
     assert make("install", "PYTHON=false").returncode
     assert python.parent.resolve() == first
     succeeded(make("install"))
     assert python.parent.resolve() != first
     assert str(tmp_path) not in python.with_name("sceneshift").read_text()
-    command = [python, python.with_name("sceneshift"), "run", clip, "--config", config]
+    command = [python.parent.resolve() / "python", python.with_name("sceneshift"), "run", clip, "--config", config]
     assert succeeded(subprocess.run(command, capture_output=True, text=True)).stdout.count("\n") == 60
     succeeded(make("uninstall"))
     assert [path for path in tmp_path.rglob("*") if not path.is_dir()] == [config]
-    assert config.read_text() == "fps = 60"
+    assert config.read_text() == "fps = 3"
 
 
 def test_a_run_on_a_file_needs_no_state_and_locks_none(clip, tmp_path):
@@ -109,6 +109,6 @@ def test_a_run_on_a_file_needs_no_state_and_locks_none(clip, tmp_path):
     with subprocess.Popen([AGENT, *arguments], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=nowhere) as first:
         assert first.stdout.readline()
         first.send_signal(signal.SIGSTOP)
-        second = sceneshift("run", clip, "--fps", 60, env=nowhere)
+        second = sceneshift("run", clip, env=nowhere)
         first.kill()
     assert succeeded(second).stdout.count("\n") == 60

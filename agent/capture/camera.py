@@ -4,7 +4,6 @@ import contextlib
 import logging
 import threading
 import time
-import zlib
 from collections import deque
 from collections.abc import Callable
 
@@ -47,7 +46,8 @@ class Camera:
         self._feed: Feed | None = None
         self._closed = self._frozen = False
         self._fault: str | None = None
-        self._number = self._fingerprint = 0
+        self._number = 0
+        self._picture: Image = np.empty((0, 0), np.uint8)
         self._seen_at: float | None = None
         self._heard_at = self._changed_at = time.monotonic()
 
@@ -140,9 +140,9 @@ class Camera:
 
     def _is_frozen(self, image: Image, now: float) -> bool:
         """A live sensor has noise. A hung one repeats a picture exactly, which would pass for a calm scene."""
-        fingerprint = zlib.crc32(image[::16].tobytes())
-        if fingerprint != self._fingerprint:
-            self._fingerprint, self._changed_at, self._frozen = fingerprint, now, False
+        # A few rows nearly always settle it. All are needed when only a clock in a corner moves.
+        if not (np.array_equal(image[::32], self._picture[::32]) and np.array_equal(image, self._picture)):
+            self._picture, self._changed_at, self._frozen = image, now, False
         elif now - self._changed_at > self._settings.frozen_after > 0:
             self._frozen = True
             raise CameraFault(f"its picture has not changed at all for {self._settings.frozen_after:g} s")

@@ -1,13 +1,14 @@
 import contextlib
 import os
 import sys
+import time
 
 import cv2
 import numpy as np
 import pytest
 
-from agent.capture.camera import upright
-from agent.capture.feeds import Lag
+from agent.capture.camera import Camera, upright
+from agent.capture.feeds import Feed, Lag
 from agent.capture.opening import open_source
 from agent.capture.settings import CameraSettings
 from agent.config import Config
@@ -68,6 +69,15 @@ def test_a_repeated_picture_is_a_frozen_camera_until_it_changes(watch, camera):
     assert (source.state, source.read(0)) == ("frozen", None)
     camera.pictures = moving
     next_frame(source)
+
+
+def test_one_changing_pixel_is_not_a_frozen_camera():
+    source = Camera("still", Feed, CameraSettings(frozen_after=1))
+    for second in range(5):
+        image = np.zeros((64, 64, 3), np.uint8)
+        image[7, 7] = second
+        source._offer(image, time.monotonic() + second)
+        assert source.read(0)
 
 
 def test_a_change_of_resolution_within_a_stream_still_gives_whole_pictures(watch, camera):

@@ -1,5 +1,6 @@
 """DETR (Carion et al. 2020), loaded by name from the Hugging Face hub, or from a folder."""
 
+import logging
 import os
 from typing import Any
 
@@ -22,6 +23,8 @@ _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 class Detr:
     def __init__(self, name: str) -> None:
         transformers.logging.set_verbosity_error()
+        for client in ("httpx", "httpx2"):  # they log every request
+            logging.getLogger(client).setLevel(logging.WARNING)
         transformers.logging.disable_progress_bar()
         if os.environ.get("OMP_NUM_THREADS") == "1":  # our own default, which suits small networks only
             torch.set_num_threads(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count())

@@ -23,7 +23,9 @@ def test_an_unknown_name_lists_the_estimates():
 
 def test_a_missing_combo_is_scaled_by_the_others_and_always_alike():
     here = this_machine([stride_at(224, 320)])
-    slow = msgspec.structs.replace(read_profile(PROFILE), latencies={"stride-s@224": 7 * here.latencies["stride-s@224"]})
+    slow = msgspec.structs.replace(
+        read_profile(PROFILE), latencies={"stride-s@224": 7 * here.latencies["stride-s@224"]}
+    )
     profile = completed(slow, [stride_at(224, 320)])
     assert profile.latencies["stride-s@320"] == pytest.approx(7 * here.latencies["stride-s@320"], rel=1e-3)
     assert "lacks stride-s@320" in profile_notes(profile)[0]

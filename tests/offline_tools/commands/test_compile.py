@@ -114,7 +114,9 @@ def test_families_that_are_not_named_are_pruned_and_the_rest_runs(workstation, t
 def test_a_fine_tuned_model_has_its_twins_latency(workstation, short, tmp_path):
     (tmp_path / "mine.tflite").write_bytes(bundled_families()["stride-s"].weights + bytes(16))
     succeeded(
-        workstation("compile", short, "--detectors", tmp_path / "mine.tflite", "--profile", PROFILE, "-o", tmp_path / "a")
+        workstation(
+            "compile", short, "--detectors", tmp_path / "mine.tflite", "--profile", PROFILE, "-o", tmp_path / "a"
+        )
     )
     profile = load_artifact(tmp_path / "a").artifact.profile
     assert (profile.latencies["mine@416"], profile.inferred) == (profile.latencies["stride-s@416"], ())

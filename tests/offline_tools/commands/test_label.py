@@ -58,7 +58,9 @@ def test_footage_without_people_gets_a_note(workstation, tmp_path):
 
 def test_an_undecodable_video_is_refused_before_anything_is_written(workstation, clip, tmp_path):
     (tmp_path / "bad.mp4").write_bytes(b"not a video")
-    assert "bad.mp4: cannot be decoded" in refusal(workstation("label", clip, tmp_path / "bad.mp4", "-o", tmp_path / "o"))
+    assert "bad.mp4: cannot be decoded" in refusal(
+        workstation("label", clip, tmp_path / "bad.mp4", "-o", tmp_path / "o")
+    )
     assert not (tmp_path / "o").exists()
 
 

@@ -29,7 +29,8 @@ def test_the_cheapest_board_that_holds_the_budget_is_chosen(platforms):
 
 
 @pytest.mark.parametrize(
-    ("options", "chosen"), [(("--fps", 1), "snail"), (("--max-watts", 5), "gilded"), (("--cost", "gilded=40"), "gilded")]
+    ("options", "chosen"),
+    [(("--fps", 1), "snail"), (("--max-watts", 5), "gilded"), (("--cost", "gilded=40"), "gilded")],
 )
 def test_constraints_and_prices_change_the_choice(platforms, options, chosen):
     assert f"Chosen: {chosen}," in succeeded(platforms(*options)).stdout

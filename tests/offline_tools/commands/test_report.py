@@ -31,4 +31,6 @@ def test_each_commands_report_is_whole_and_self_contained_in_a_browser(workstati
             widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
             assert len(widths) >= 4
             assert all(widths)
-    assert [url.rpartition("/")[2] for url in requests if not url.startswith("data:")] == [f"{c}.html" for c in commands]
+    assert [url.rpartition("/")[2] for url in requests if not url.startswith("data:")] == [
+        f"{c}.html" for c in commands
+    ]

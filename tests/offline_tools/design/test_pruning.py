@@ -31,6 +31,8 @@ def test_a_named_family_stays_whole():
     assert len(pruned(made_up_artifact(((10, 50, 50), (10, 50, 50))), keep=["net"]).combos) == 3
 
 
-@pytest.mark.parametrize(("hota", "words"), [(52.0, "a gain of 2.0 HOTA"), (50.2, "no gain (+0.2"), (49, "no gain (-1.0")])
+@pytest.mark.parametrize(
+    ("hota", "words"), [(52.0, "a gain of 2.0 HOTA"), (50.2, "no gain (+0.2"), (49, "no gain (-1.0")]
+)
 def test_the_gain_is_stated_even_when_there_is_none(hota, words):
     assert words in str(Expectation(hota, 50.0, (MEDIUM,), model_labelled=False))

@@ -55,7 +55,7 @@ def test_the_check_refuses_a_badly_calibrated_model(stride_s, pictures):
         check(tflite_of(operations, clipped), tflite_of(operations), pictures[4:8])
 
 
-@pytest.mark.parametrize("name", ["stride-m"])
+@pytest.mark.parametrize("name", SHAPES)
 def test_a_bundled_model_is_the_export_of_its_bundled_weights(name, pictures):
     weights = load_weights(BUNDLED / f"{name}.npz")
     agreement = check((BUNDLED / f"{name}.tflite").read_bytes(), tflite_of(operations_of(weights)), pictures[:6])

@@ -30,6 +30,7 @@ class Demands:
     policy: PolicyName = "weighted"
     pinned: str | None = None
     drops_frames: bool = True  # False for a file taken frame by frame, where delay costs no accuracy
+    continuous: bool = True  # False for unrelated stills, where one picture says nothing of the next
 
 
 class Selector:
@@ -60,7 +61,7 @@ class Selector:
     @property
     def zoom(self) -> Combo | None:
         """The combo whose detail the running one could have on a band of the frame, at its own cost."""
-        return self._zooms[self._current] if self._adapts else None
+        return self._zooms[self._current] if self._adapts and self._demands.continuous else None
 
     def adjustment(self, combo: Combo) -> Adjustment:
         return self._policy.adjustment(self._indices[combo.name]) if self._adapts else Adjustment()
@@ -103,7 +104,7 @@ class Selector:
         """Now and then, a larger combo to try on one frame: a small input hides the people who call for a large one."""
         if self._next_probe is None:
             self._next_probe = time + _PROBE_SECONDS / 5
-        if time < self._next_probe or not self._adapts:
+        if time < self._next_probe or not self._adapts or not self._demands.continuous:
             return None
         self._next_probe = time + _PROBE_SECONDS
         costs, sizes = self._costs(), np.array([combo.size for combo in self._combos])

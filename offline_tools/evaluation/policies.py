@@ -65,7 +65,8 @@ class Trial:
 
     def play(self, policy: PolicyName = "weighted", pinned: str | None = None) -> Replay:
         clock = VirtualClock(self._profile, self._slowdown.over(self.recording.length / self.recording.fps))
-        selector = Selector(self.artifact, Demands(self._fps, self._rate, policy, pinned))
+        demands = Demands(self._fps, self._rate, policy, pinned, continuous=not self.recording.stills)
+        selector = Selector(self.artifact, demands)
         # A fixed combo has no use for scene analysis, so is not charged for it.
         matcher = None if pinned else self._matcher
         return replay(self.recording, Pipeline(selector, matcher, RecordedPerception(self.recording), clock), clock)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from agent.boxes import areas, intersections
+from agent.boxes import areas, intersections, ious
 from agent.tracking.appearance import LOOK_LENGTH, unlikeness
 from agent.tracking.kalman import BoxFilters, Noise
 from agent.values import Detections, Floats, Size, Track
@@ -18,24 +18,23 @@ _LONGEST_GAP_SECONDS = 2.0  # beyond its memory, a track outlives no pause betwe
 @dataclass(frozen=True)
 class Tuning:
     noise: Noise = field(default_factory=Noise)
-    weak_share: float = 0.45  # of the threshold; weaker detections are ignored
+    weak_share: float = 0.4  # of the threshold; weaker detections are ignored
     sure_margin: float = 0.15  # above the threshold; such a detection is published at first sight
     fading_margin: float = 0.06  # below the threshold; a track whose mean score sinks there is withheld
     score_seconds: float = 0.5  # the span of that mean
     gate: float = 27.0  # the dearest match to a strong detection
     weak_gate: float = 13.0
     vagueness_weight: float = 0.8
-    look_weight: float = 36.0
+    look_weight: float = 48.0
     look_seconds: float = 1.7  # how fast a remembered look follows the person
     doubt_power: float = 2.2  # how much less a weak detection's box is trusted
-    aspect_pull: float = 0.5  # how far a box's width is drawn to a walking person's, since limbs swing
+    aspect_pull: float = 0.25  # how far a box's width is drawn to a walking person's, since limbs swing
     braking: float = 0.5  # the rate at which an unseen person is assumed to slow down
     coast_seconds: float = 0.14  # published without a detection, in plain view
     hidden_seconds: float = 1.2  # the same, behind somebody else; and never for longer than it was seen
     hidden_cover: float = 0.5
     memory_seconds: float = 4.0  # its id waits this long for the person to reappear
-    duplicate_cover: float = 0.85  # a detection this far inside a tracked person, or overlapping so, starts no track
-    duplicate_iou: float = 0.45
+    duplicate_iou: float = 0.45  # a detection that overlaps a tracked person so much starts no track
 
 
 @dataclass
@@ -145,13 +144,8 @@ class Tracker:
         return matches
 
     def _start(self, boxes: Floats, scores: Floats, looks: Floats, threshold: float) -> None:
-        tuning, seen = self._tuning, self._filters.boxes[self._seen()]
-        shared, own = intersections(boxes, seen), areas(boxes)[:, None]
-        duplicate = (shared >= tuning.duplicate_cover * own) | (
-            shared >= tuning.duplicate_iou * (own + areas(seen) - shared)
-        )
-        if not (new := ~duplicate.any(1)).any():
-            return
+        tuning = self._tuning
+        new = ious(boxes, self._filters.boxes[self._seen()]).max(1, initial=0) < tuning.duplicate_iou
         self._filters.add(boxes[new])
         self._looks = np.vstack([self._looks, looks[new]])
         for score in scores[new].tolist():

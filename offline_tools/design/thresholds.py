@@ -22,7 +22,8 @@ _FRAMES_SAMPLED = 400  # of each recording; neighbouring frames say the same
 _FALSE_BOX_COST = 2.5
 _NEARLY_BEST = 0.97
 _HALF_TRUST = 30  # people; a scenario's own fit counts half when it rests on this many
-_MOST_THRESHOLD_CHANGE = 0.12
+_THRESHOLD_TRUST = 0.5  # a scenario's own peak is noisier than its boxes
+_MOST_THRESHOLD_CHANGE = 0.08
 
 
 def choose_threshold(recordings: Sequence[Recording], combo: str, rule: Rule = "accuracy") -> float:
@@ -53,7 +54,7 @@ def fit_adjustments(recordings: Sequence[Recording], assignments: Sequence[Ints]
         if len(hits):
             change = _peak(_accuracy(*_counts(own), people[of_frame == scenario].sum())) - combo.threshold
             adjustment[:] = [
-                np.clip(change, -_MOST_THRESHOLD_CHANGE, _MOST_THRESHOLD_CHANGE),
+                np.clip(_THRESHOLD_TRUST * change, -_MOST_THRESHOLD_CHANGE, _MOST_THRESHOLD_CHANGE),
                 *np.median(hits[:, 2:], 0),
             ]
             adjustment *= len(hits) / (len(hits) + _HALF_TRUST)

@@ -6,12 +6,14 @@ import subprocess
 from pathlib import Path
 
 from agent.artifact.content import Artifact
+from agent.detectors.backend import Backend
 from agent.detectors.kinds import default_families
+from agent.detectors.settings import DetectorSettings
 from agent.profile import Profile
+from agent.profiling import measure_profile
 from offline_tools.datasets.sequence import open_sequence
 from offline_tools.design.design import Options, design
 from offline_tools.evaluation.splits import halves, leave_one_out
-from offline_tools.profiles import this_machine
 from offline_tools.sweep.recording import Recording
 from offline_tools.sweep.sweep import sweep
 
@@ -29,7 +31,9 @@ def recordings(shared: Path) -> list[Recording]:
 
 @functools.cache
 def profile() -> Profile:
-    return this_machine(list(default_families().values()))
+    """Timed afresh, as the peer is, so that a slowdown means the same for both."""
+    families = list(default_families().values())
+    return measure_profile(families, "this machine", 1, backend=Backend(DetectorSettings()), soak_seconds=0)
 
 
 @functools.cache

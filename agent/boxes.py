@@ -15,10 +15,14 @@ def areas(boxes: Floats) -> Floats:
 
 def intersections(first: Floats, second: Floats) -> Floats:
     """(len(first), len(second)) shared areas."""
-    near = np.maximum(first[:, None, :2], second[:, :2])
-    far = np.minimum((first[:, :2] + first[:, 2:])[:, None], second[:, :2] + second[:, 2:])
-    sides = np.maximum(far - near, 0)
-    return np.asarray(sides[..., 0] * sides[..., 1])
+    across = _shared_lengths(first[:, 0], first[:, 2], second[:, 0], second[:, 2])
+    return across * _shared_lengths(first[:, 1], first[:, 3], second[:, 1], second[:, 3])
+
+
+def _shared_lengths(starts: Floats, lengths: Floats, other_starts: Floats, other_lengths: Floats) -> Floats:
+    """One axis at a time, since numpy is several times slower over a last axis of two."""
+    shared = np.minimum.outer(starts + lengths, other_starts + other_lengths) - np.maximum.outer(starts, other_starts)
+    return np.asarray(np.maximum(shared, 0, out=shared))
 
 
 def ious(first: Floats, second: Floats) -> Floats:

@@ -49,8 +49,10 @@ def decoding_jpeg(image: Image) -> Work:
 
 
 def street() -> Image:
-    """Smooth noise with dark figures on it: a flat picture would let cascades quit early."""
-    noise = np.random.default_rng(0).integers(60, 220, (72, 96, 3), np.uint8)
+    """Grey texture with dark figures on it. A flat picture would let cascades quit early, and coloured blotches
+    give the networks far more candidates to sort than any street does.
+    """
+    noise = np.random.default_rng(0).integers(110, 180, (144, 192, 1), np.uint8).repeat(3, 2)
     image = np.asarray(cv2.resize(noise, FRAME_SIZE, interpolation=cv2.INTER_CUBIC), np.uint8)
     for left in range(40, FRAME_SIZE[0], FRAME_SIZE[0] // _PEOPLE):
         cv2.circle(image, (left, 200), 10, (90, 110, 150), cv2.FILLED)

@@ -26,6 +26,7 @@ BUNDLED = "bundled"
 
 _TILE_SHARE = 0.6  # of the frame's width and height, so that four tiles overlap by a fifth
 _EDGE_SHARE = 0.02
+_TALLEST_IN_TILE = 0.25  # of the frame's height; a tile sees taller people too large, and finds their parts
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def choose_teacher(name: str | None) -> Teacher:
         family = max((f for f in bundled_families().values() if f.kind == "stride"), key=lambda f: len(f.weights))
         size = max(family.sizes)
         key = cache.key_of(detector_key(family, size), cache.code_digest(sys.modules[__name__]))
-        return Teacher(f"{family.combo_name(size)}, tiled", key, _Tiled(family, size), 0.45, 0.25, rate=8)
+        return Teacher(f"{family.combo_name(size)}, tiled", key, _Tiled(family, size), 0.66, 0.4, rate=8)
     if not installed:
         raise BadInput(f'the teacher {name} needs the label extra: pip install ".[label]"; or use --teacher {BUNDLED}')
     from offline_tools.labelling import detr
@@ -86,7 +87,7 @@ class _Tiled:
             near, far = found.boxes[:, :2], found.boxes[:, :2] + found.boxes[:, 2:]
             # Someone whom the tile's inner edges cut is left to the other views.
             clearance = np.where([left, top], near, (across, down) - far)
-            uncut = clearance.min(1) > _EDGE_SHARE * across
+            uncut = (clearance.min(1) > _EDGE_SHARE * across) & (found.boxes[:, 3] < _TALLEST_IN_TILE * height)
             boxes.append(found.boxes[uncut] + (left, top, 0, 0))
             scores.append(found.scores[uncut])
         return strongest_by_vote(np.vstack(boxes), np.concatenate(scores))

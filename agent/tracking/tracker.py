@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from agent.boxes import areas, intersections, ious
+from agent.boxes import areas, centres, intersections, ious
 from agent.tracking.appearance import LOOK_LENGTH, unlikeness
 from agent.tracking.kalman import BoxFilters, Noise
 from agent.values import Detections, Floats, Size, Track
@@ -22,6 +22,10 @@ class Tuning:
     sure_margin: float = 0.15  # above the threshold; such a detection is published at first sight
     fading_margin: float = 0.06  # below the threshold; a track whose mean score sinks there is withheld
     score_seconds: float = 0.5  # the span of that mean
+    # Signs and posts score just above the threshold. What has never moved must do better than that, on average.
+    fixture_margin: float = 0.1
+    fixture_seconds: float = 1.0
+    fixture_reach: float = 0.25  # in heights; a box that has been further from its first has moved
     gate: float = 27.0  # the dearest match to a strong detection
     weak_gate: float = 13.0
     vagueness_weight: float = 0.8
@@ -43,6 +47,8 @@ class _Person:
     last_seen: float
     score: float
     margin: float  # the recent mean of score minus threshold, which stays comparable across a switch
+    rooted_at: tuple[float, float] | None  # its first centre, until it has moved
+    lifetime_margin: float
     sightings: int = 1
     id: int = 0  # 0 until published
     confirmed: bool = False
@@ -70,8 +76,8 @@ class Tracker:
 
     @property
     def empty(self) -> bool:
-        """Nobody is in view, suspected or remembered."""
-        return not self._people
+        """Nobody is in view, suspected or remembered, fixtures aside."""
+        return all(map(self._is_fixture, self._people))
 
     def take_ended(self) -> list[int]:
         ended, self._ended = self._ended, []
@@ -117,12 +123,17 @@ class Tracker:
     def _seen(self) -> list[bool]:
         return [person.last_seen == self._time for person in self._people]
 
+    def _is_fixture(self, person: _Person) -> bool:
+        old = self._time - person.first_seen > self._tuning.fixture_seconds
+        return old and person.rooted_at is not None and person.lifetime_margin < self._tuning.fixture_margin
+
     def _sighted(self, person: _Person, score: float, threshold: float, elapsed: float) -> None:
         person.last_seen, person.score = self._time, score
         person.sightings += 1
         person.confirmed |= score >= threshold
         weight = max(1 / person.sightings, min(elapsed / self._tuning.score_seconds, 1))
         person.margin += weight * (score - threshold - person.margin)
+        person.lifetime_margin += max(1 / person.sightings, weight / 20) * (score - threshold - person.lifetime_margin)
 
     def _associate(self, boxes: Floats, looks: Floats, strong: list[bool]) -> dict[int, int]:
         """Person to detection: strong detections first, then weak ones for those left over, cheapest pair first."""
@@ -148,9 +159,13 @@ class Tracker:
         new = ious(boxes, self._filters.boxes[self._seen()]).max(1, initial=0) < tuning.duplicate_iou
         self._filters.add(boxes[new])
         self._looks = np.vstack([self._looks, looks[new]])
-        for score in scores[new].tolist():
+        for score, centre in zip(scores[new].tolist(), centres(boxes[new]).tolist(), strict=True):
             margin = score - threshold
-            self._people.append(_Person(self._time, self._time, score, margin, confirmed=margin >= tuning.sure_margin))
+            self._people.append(
+                _Person(
+                    self._time, self._time, score, margin, tuple(centre), margin, confirmed=margin >= tuning.sure_margin
+                )
+            )
 
     def _keep(self, kept: list[bool]) -> None:
         if not all(kept):
@@ -168,11 +183,14 @@ class Tracker:
         for person, box, velocity, cover in zip(
             self._people, boxes.tolist(), self._filters.velocities.tolist(), covers.tolist(), strict=True
         ):
-            if not person.confirmed or person.margin < -tuning.fading_margin:
+            centre = (box[0] + box[2] / 2, box[1] + box[3] / 2)
+            if person.rooted_at and math.dist(centre, person.rooted_at) > tuning.fixture_reach * box[3]:
+                person.rooted_at = None
+            if not person.confirmed or person.margin < -tuning.fading_margin or self._is_fixture(person):
                 continue
             if unseen := self._time - person.last_seen:
                 patience = tuning.hidden_seconds if cover > tuning.hidden_cover else tuning.coast_seconds
-                inside = 0 < box[0] + box[2] / 2 < self._size[0] and 0 < box[1] + box[3] / 2 < self._size[1]
+                inside = 0 < centre[0] < self._size[0] and 0 < centre[1] < self._size[1]
                 if not inside or unseen > min(patience, person.last_seen - person.first_seen):
                     continue
             person.id = person.id or next(self._ids)

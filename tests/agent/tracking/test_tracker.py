@@ -95,3 +95,11 @@ def test_a_jolt_of_the_camera_is_measured_and_loses_nobody():
     assert shift == pytest.approx((-50, 0), abs=4)
     (track,) = tracker.update(1, SIZE, people(450), THRESHOLD, shift)
     assert (track.id, track.predicted) == (1, False)
+
+
+def test_a_doubtful_thing_that_never_moves_is_withheld_but_a_doubtful_person_who_stops_is_not():
+    times, sign = np.arange(0, 6, 0.1), Tracker()
+    assert not ids(follow(lambda _: people(100, score=0.44), times, sign)[15:])
+    assert sign.empty
+    assert all(follow(lambda time: people(100 + 60 * min(time, 1), score=0.44), times)[1:])
+    assert all(follow(lambda _: people(100, score=0.6), times))

@@ -79,9 +79,10 @@ class Pipeline:
         self.rest_until = self._began + (self._clock.now() - self._began) / self.selector.duty
 
     def _track(self, frame: Frame, combo: Combo) -> list[Track]:
+        # Before the detector, which would push the frame out of the processor's cache.
+        shift = self._camera.shift(self._glance(frame), frame.size)
         detections, seen_as = self._detect(frame, combo)
         adjustment = self.selector.adjustment(seen_as)
-        shift = self._camera.shift(self._glance(frame), frame.size)
         tracks = self.tracker.update(frame.captured, frame.size, detections, adjustment.believed(seen_as), shift)
         self._clock.charge("tracking")
         self._tracks = adjustment.reshaped(tracks)

@@ -2,6 +2,7 @@
 
 import os
 import time
+from abc import ABC, abstractmethod
 from pathlib import Path
 
 import cv2
@@ -18,22 +19,22 @@ class CameraFault(Exception):
     """The message goes into logs and `status`, so it never holds an address."""
 
 
-class Feed:
+class Feed(ABC):
     stated_fps = 0.0
 
+    @abstractmethod
     def advance(self) -> None:
         """Wait for the next frame, as cheaply as the camera allows."""
-        raise NotImplementedError
 
+    @abstractmethod
     def image(self) -> Image | None:
         """None for a damaged frame."""
-        raise NotImplementedError
 
-    def interrupt(self) -> None:
+    def interrupt(self) -> None:  # noqa: B027  most feeds cannot
         """From another thread: end a wait, if that is possible."""
 
-    def close(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def close(self) -> None: ...
 
 
 class _OpenCvFeed(Feed):

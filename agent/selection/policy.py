@@ -1,5 +1,6 @@
 """What error to expect of each combo in the scene at hand. `docs/method.md` gives the reasons."""
 
+import statistics
 from typing import Literal
 
 import numpy as np
@@ -87,7 +88,7 @@ class Policy:
         flow, plain = resemblance.flow, resemblance.plain
         radii_away = plain.min() / self._radii[plain.argmin()]
         familiarity = np.interp(radii_away, (_FAMILIAR_RADII, _STRANGE_RADII), (1, 0))
-        unlike = flow / (np.median(flow) + 1e-9) + 2 * plain / (plain.min() + _LEAST_RADIUS)
+        unlike = flow / (statistics.median(flow.tolist()) + 1e-9) + 2 * plain / (plain.min() + _LEAST_RADIUS)
         return np.asarray(familiarity * _normalised(self._prior * np.exp(unlike.min() - unlike)))
 
     def _crowds_alike(self, crowd: Floats | None) -> Floats:

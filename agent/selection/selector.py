@@ -15,6 +15,7 @@ from agent.values import Floats, Switch
 
 _ENTRY_SHARE = 0.88  # of the budget; a combo may then stay until it needs all of it
 _REVIEW_SECONDS = 0.5
+_SAME_PACE = 0.03  # a smaller change of cost is not worth ranking the combos again
 _FIRST_HOLD_SECONDS = 1.0
 _LONGEST_HOLD_SECONDS = 30.0
 _PROBE_SECONDS = 10.0
@@ -47,7 +48,7 @@ class Selector:
         self._started = False
         self._new_scene = False
         self._next_probe: float | None = None
-        self._next_review = self._held_until = 0.0
+        self._next_review = self._held_until = self._reviewed_pace = 0.0
         self._stepped_up_at = -np.inf
         self._hold = _FIRST_HOLD_SECONDS
         self.crowd = Crowd()
@@ -150,6 +151,10 @@ class Selector:
     def _improve(self, time: float) -> Switch | None:
         costs = self._costs()
         new_scene, self._new_scene, self._next_review = self._new_scene, False, time + _REVIEW_SECONDS
+        pace = costs[self._current] * self.source_fps
+        if not new_scene and abs(pace - self._reviewed_pace) < _SAME_PACE * pace:
+            return None
+        self._reviewed_pace = pace
         best = self._best(costs, incumbent=True)
         if best == self._current:
             return None

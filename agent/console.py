@@ -6,6 +6,7 @@ import importlib
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
 from typing import NoReturn
@@ -69,6 +70,8 @@ def quieten_libraries() -> None:
         os.environ.setdefault(name, "1")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    # JetPack 6 has no other Python, so its users can do nothing about this.
+    warnings.filterwarnings("ignore", "ai-edge-litert support for Python 3.10", FutureWarning)
 
 
 def _complain(program: str, cause: str, code: int) -> int:

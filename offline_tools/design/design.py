@@ -47,9 +47,7 @@ def design(recordings: Sequence[Recording], families: Sequence[Family], profile:
         clustering = cluster(recordings, options.scenarios, options.rank, window)
     notes = []
     if (found := len(clustering.model.scenarios)) < options.scenarios:
-        notes.append(
-            f"the footage has too few distinct windows for {options.scenarios} scenarios, so there are {found}"
-        )
+        notes.append(f"the footage has too few distinct windows for {options.scenarios} scenarios, so it gives {found}")
     footage = tuple(
         Footage(name=r.name, digest=r.digest, frames=r.length, model_labelled=r.model_labelled) for r in recordings
     )

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.figures import Figure
+from benchmarks.reference import FULL_SEQUENCES
 from offline_tools.datasets.sequence import open_sequence
 from offline_tools.design.design import Options, design
 from offline_tools.detectors import choose_families
@@ -20,12 +21,11 @@ from offline_tools.profiles import choose_profile
 from offline_tools.sweep.recording import Recording
 from offline_tools.sweep.sweep import sweep
 
-_SEQUENCES = ("TUD-Stadtmitte", "PETS09-S2L1", "MOT16-09", "MOT16-11")
 _BOARDS = ("pi5", "pi4", "pi-zero-2w")
 
 
 def run(shared: Path) -> Iterator[Figure]:
-    sequences = [open_sequence(shared / "sequences" / name) for name in _SEQUENCES]
+    sequences = [open_sequence(shared / "sequences" / name) for name in FULL_SEQUENCES]
     families = choose_families(None)
     recordings = sweep(sequences, families)
     firsts = [recording.part(0, recording.length // 2) for recording in recordings]

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.figures import Figure
+from benchmarks.reference import FULL_SEQUENCES
 from offline_tools.training.flatbuffer import tflite_of
 from offline_tools.training.graph import operations_of
 from offline_tools.training.weights import load_weights
 
-SEQUENCES = ("TUD-Stadtmitte", "PETS09-S2L1", "MOT16-09", "MOT16-11")
 TARGETS = {"stride-s": (0.02, 0.6), "stride-m": (0.05, 1.3)}  # lead in AP50, and share of YOLOX-nano's time
 PEER_THRESHOLD, STRIDE_THRESHOLD = 0.35, 0.45
 MODELS = Path(str(importlib.resources.files("sceneshift_models")))
@@ -56,7 +56,9 @@ def run(shared: Path) -> Iterator[Figure]:
         yield Figure(f"{name}: widest AP50 gap between int8 and float", 100 * gap, "pts", at_most=1.5)
     peer = _hota(shared, "yolox", PEER_THRESHOLD)
     ours = _hota(shared, str(MODELS / "stride-s.tflite"), STRIDE_THRESHOLD)
-    pairs = ", ".join(f"{name} {own:.1f}/{other:.1f}" for name, own, other in zip(SEQUENCES, ours, peer, strict=True))
+    pairs = ", ".join(
+        f"{name} {own:.1f}/{other:.1f}" for name, own, other in zip(FULL_SEQUENCES, ours, peer, strict=True)
+    )
     mean, peer_mean = (round(sum(scores) / len(scores), 1) for scores in (ours, peer))
     yield Figure("stride-s: HOTA in the peer's pipeline, slowdown 1", mean, at_least=peer_mean, detail=pairs)
 
@@ -73,5 +75,5 @@ def _hota(shared: Path, detector: str, threshold: float) -> list[float]:
 
 def _tool(shared: Path, *arguments: str) -> str:
     python = Path(os.environ["PEERS_PYTHON"]).absolute()
-    command = [str(python), *arguments, *(str(shared / "sequences" / name) for name in SEQUENCES)]
+    command = [str(python), *arguments, *(str(shared / "sequences" / name) for name in FULL_SEQUENCES)]
     return subprocess.run(command, cwd=shared / "tools", capture_output=True, text=True, check=True).stdout

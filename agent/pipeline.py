@@ -30,7 +30,7 @@ class Pipeline:
         self.selector = selector
         self.tracker = tracker or Tracker()
         self.rest_until = 0.0  # take no frame before this, on the clock
-        self._analyser = SceneAnalyser(matcher, clock) if matcher else None
+        self._analyser = SceneAnalyser(matcher, clock, may_repeat=not selector.follows_paper) if matcher else None
         self._perception = perception
         self._clock = clock
         self._stillness = Stillness() if may_idle else None
@@ -80,7 +80,7 @@ class Pipeline:
 
     def _track(self, frame: Frame, combo: Combo) -> list[Track]:
         # Before the detector, which would push the frame out of the processor's cache.
-        shift = self._camera.shift(self._glance(frame), frame.size)
+        shift = self._camera.shift(frame, self._glance)
         detections, seen_as = self._detect(frame, combo)
         adjustment = self.selector.adjustment(seen_as)
         tracks = self.tracker.update(frame.captured, frame.size, detections, adjustment.believed(seen_as), shift)

@@ -10,8 +10,8 @@ import numpy as np
 
 from agent.artifact.file import bundled_artifact, load_artifact
 from agent.capture.footage import open_footage
-from agent.scene.analyser import SAMPLE_EVERY, SceneMatcher, scenario_subspace
-from agent.scene.features import describe, thumbnail
+from agent.scene.analyser import SceneMatcher, scenario_subspace
+from agent.scene.features import SAMPLE_EVERY, describe, thumbnail
 from agent.scene.subspace import fit_subspace
 from benchmarks.dense_kernel import dense_kernel
 from benchmarks.figures import Figure

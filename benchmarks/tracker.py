@@ -12,7 +12,7 @@ from agent.tracking.tracker import Tracker
 from benchmarks import reference
 from benchmarks.figures import Figure
 from offline_tools.evaluation.hota import tally
-from offline_tools.evaluation.replay import Delivery
+from offline_tools.evaluation.replay import Delivery, RecordedPerception, recorded_frame
 from offline_tools.evaluation.streaming import compare
 from offline_tools.sweep.recording import Recording
 
@@ -50,12 +50,8 @@ def _rows(recording: Recording, frame: int) -> object:
 
 def _our_hota(recording: Recording, frames: list[int], threshold: float) -> float:
     tracker, camera, deliveries = Tracker(), CameraMotion(), []
-    for frame in frames:
-        shift, found = (
-            camera.shift(recording.thumbnails[frame - 1], recording.size),
-            recording.detections[_COMBO].of(frame),
-        )
-        deliveries.append(
-            Delivery(frame, 0.0, tracker.update(frame / recording.fps, recording.size, found, threshold, shift))
-        )
+    for number in frames:
+        frame, found = recorded_frame(recording, number), recording.detections[_COMBO].of(number)
+        shift = camera.shift(frame, RecordedPerception(recording).thumbnail)
+        deliveries.append(Delivery(number, 0.0, tracker.update(frame.captured, frame.size, found, threshold, shift)))
     return tally(compare(recording, deliveries)).hota

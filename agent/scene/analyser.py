@@ -6,14 +6,15 @@ import numpy as np
 
 from agent.artifact.content import Scenario, SceneModel
 from agent.clock import Clock
-from agent.scene.features import describe
+from agent.scene.features import changed_pixels, describe, next_sample_after
 from agent.scene.gfk import ScenarioBank
 from agent.scene.projection import Projection
 from agent.scene.subspace import Subspace, fit_subspace
 from agent.values import Floats, Floats32, Image
 
-SAMPLE_EVERY = 4
-"""Source frames between samples: 8 in a window of 30, where the detector keeps up."""
+_CHANGED_LEVELS = 14
+_SAME_PICTURE = 0.1  # the share of a thumbnail that may change, as people pass through it
+_MOST_REPEATS = 4  # of one answer, since a slow change of light stays under those limits
 
 
 @dataclass(frozen=True)
@@ -46,26 +47,46 @@ class SceneMatcher:
 
 
 class SceneAnalyser:
-    def __init__(self, matcher: SceneMatcher, clock: Clock) -> None:
+    """With `may_repeat`, a window that shows the same picture as the last gets the same answer, which is free."""
+
+    def __init__(self, matcher: SceneMatcher, clock: Clock, *, may_repeat: bool = False) -> None:
         self._match = matcher
         self._clock = clock
         self._samples: list[Floats32] = []
         self._next_sample = 0
         self._window_end = 0
+        self._most_repeats = _MOST_REPEATS if may_repeat else 0
+        self._repeats_left = 0
+        self._last: tuple[Image, Resemblance] | None = None
 
     def wants(self, number: int) -> bool:
         return number >= min(self._next_sample, self._window_end)
 
     def add(self, number: int, thumbnail: Image) -> Resemblance | None:
         """Answers when a window closes. The very first frame is a window of its own, so that a run starts informed."""
-        self._samples.append(describe(thumbnail))
-        self._clock.charge("features")
-        self._next_sample = number + SAMPLE_EVERY
+        standing = self._standing_answer(thumbnail)
+        if not standing:
+            self._repeats_left = 0
+            self._samples.append(describe(thumbnail))
+            self._clock.charge("features")
+        self._next_sample = next_sample_after(number)
         if number < self._window_end:
             return None
-        resemblance = self._match(np.array(self._samples))
-        self._clock.charge("matching")
-        self._samples.clear()
         window = self._match.model.window
         self._window_end = (number // window + 1) * window
+        if standing:
+            self._repeats_left -= 1
+            return standing
+        resemblance = self._match(np.array(self._samples))
+        self._clock.charge("matching")
+        # One frame has no subspace, so its answer is too rough to repeat.
+        self._repeats_left = self._most_repeats if len(self._samples) > 1 else 0
+        self._last = thumbnail, resemblance
+        self._samples.clear()
         return resemblance
+
+    def _standing_answer(self, thumbnail: Image) -> Resemblance | None:
+        if not (self._last and self._repeats_left):
+            return None
+        picture, answer = self._last
+        return answer if changed_pixels(thumbnail, picture, _CHANGED_LEVELS) < _SAME_PICTURE * thumbnail.size else None

@@ -10,6 +10,9 @@ from agent.values import Floats32, Image, Ints
 RECIPE = "grey-128x64/1"
 """Stored in artifacts, whose bases fit this file's numbers only. A change needs a new name beside this one."""
 
+SAMPLE_EVERY = 4
+"""Source frames between samples: about 8 in a window of 30, where the detector keeps up."""
+
 THUMBNAIL_SIZE = (128, 64)
 FAMILY_LENGTHS = {"hog": 1152, "sift": 1024, "gist": 192, "texture": 236}
 REDUCED_LENGTHS = {"hog": 800, "sift": 200, "gist": 144, "texture": 144}  # 1288 in all, as in the paper
@@ -26,6 +29,15 @@ def thumbnail(image: Image) -> Image:
     """Two steps, because one area resize would read every source pixel and one linear resize would alias."""
     doubled = cv2.cvtColor(cv2.resize(image, (2 * _WIDTH, 2 * _HEIGHT)), cv2.COLOR_BGR2GRAY)
     return np.asarray(cv2.resize(doubled, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def next_sample_after(number: int) -> int:
+    """The same frames for everything that samples, so that one thumbnail serves all."""
+    return (number // SAMPLE_EVERY + 1) * SAMPLE_EVERY
+
+
+def changed_pixels(first: Image, second: Image, levels: int) -> int:
+    return int(np.count_nonzero(cv2.absdiff(first, second) > levels))
 
 
 def describe(grey: Image) -> Floats32:

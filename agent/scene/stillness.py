@@ -1,8 +1,6 @@
 """Lets the detector rest while the scene is empty and nothing in it moves."""
 
-import cv2
-import numpy as np
-
+from agent.scene.features import changed_pixels
 from agent.values import Image
 
 _EMPTY_FOR_SECONDS = 2.0
@@ -28,13 +26,9 @@ class Stillness:
     def spares_detector(self, time: float, thumbnail: Image) -> bool:
         """Ask for each frame on which the tracker holds nobody."""
         period, self._last_frame = time - self._last_frame, time
-        if self._reference is None or _changed(thumbnail, self._reference):
+        if self._reference is None or changed_pixels(thumbnail, self._reference, _CHANGED_LEVELS) >= _CHANGED_PIXELS:
             self._last_stirred = time
         elif self.resting(time) and time + period - self._last_look < _LOOK_EVERY_SECONDS:
             return True
         self._last_look, self._reference = time, thumbnail
         return False
-
-
-def _changed(thumbnail: Image, reference: Image) -> bool:
-    return bool(np.count_nonzero(cv2.absdiff(thumbnail, reference) > _CHANGED_LEVELS) >= _CHANGED_PIXELS)

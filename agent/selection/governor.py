@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from agent.profile import Profile
-from agent.scene.analyser import SAMPLE_EVERY
+from agent.scene.features import SAMPLE_EVERY
 from agent.values import Floats
 
 _SMOOTHING_SECONDS = 1.5

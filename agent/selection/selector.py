@@ -60,6 +60,11 @@ class Selector:
         return self._combos[self._current]
 
     @property
+    def follows_paper(self) -> bool:
+        """The paper's rules take every window on its own."""
+        return self._demands.policy != "weighted"
+
+    @property
     def zoom(self) -> Combo | None:
         """The combo whose detail the running one could have on a band of the frame, at its own cost."""
         return self._zooms[self._current] if self._adapts and self._demands.continuous else None

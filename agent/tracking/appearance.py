@@ -1,5 +1,7 @@
 """A cheap cue to who is who: the mean colour of a person's horizontal stripes."""
 
+from operator import sub
+
 import numpy as np
 
 from agent.values import Floats, Image
@@ -24,7 +26,7 @@ def looks_of(image: Image, boxes: Floats) -> Floats:
     return np.asarray(np.rint(sums / _STRIPE_PIXELS).reshape(len(boxes), LOOK_LENGTH))
 
 
-def unlikeness(first: Floats, second: Floats) -> Floats:
-    """(len(first), len(second)); about 0.1 for one person on two frames, and 0.3 or more for two people."""
-    brightness = first.mean(1)[:, None] + second.mean(1)
-    return np.asarray(np.abs(first[:, None] - second).mean(2) / (brightness / 2 + 30))
+def unlikeness(first: list[float], second: list[float]) -> float:
+    """About 0.1 for one person on two frames, and 0.3 or more for two people."""
+    differences: float = sum(map(abs, map(sub, first, second)))
+    return differences / ((sum(first) + sum(second)) / 2 + 30 * LOOK_LENGTH)

@@ -1,17 +1,20 @@
-"""Constant-velocity Kalman filters for many boxes at once, in continuous time.
+"""A constant-velocity Kalman filter for one box, in continuous time.
 
 Centre x, centre y, width and height are filtered apart, so each covariance is three numbers and no matrix is
 inverted. Noise is stated in a person's heights, which makes one setting fit near people and far ones.
+It is plain Python because a NumPy call on so few numbers costs more than their arithmetic.
 """
 
+import math
 from dataclasses import dataclass
 
-import numpy as np
+from agent.values import Box
 
-from agent.values import Flags, Floats, Ints
+Centred = tuple[float, float, float, float]  # centre x, centre y, width, height
 
 _SHIFT_DOUBT = 0.15
 _TAILS = 5  # degrees of freedom: a box cut short by an occluder is far off on one axis, yet the same person
+_LEAST_SIDE = 2.0
 
 
 @dataclass(frozen=True)
@@ -24,76 +27,97 @@ class Noise:
     first_speed: tuple[float, ...] = (0.7, 0.2, 0.02, 0.08)  # heights a second
 
 
-class BoxFilters:
-    def __init__(self, noise: Noise) -> None:
-        self._measurement, self._wander, self._acceleration, self._first_speed = np.square(
-            [noise.measurement, noise.wander, noise.acceleration, noise.first_speed]
-        )
-        # Value, rate, their variances and their covariance, each (boxes, 4).
-        self._state = np.empty((5, 0, 4))
+@dataclass(slots=True)
+class _Axis:
+    value: float
+    variance: float
+    rate_variance: float
+    measurement: float  # this and the next two are `Noise`, squared
+    wander: float
+    acceleration: float
+    rate: float = 0.0
+    covariance: float = 0.0
+
+
+class BoxFilter:
+    def __init__(self, first: Centred, noise: Noise) -> None:
+        height = first[3]
+        self._axes = self._x, self._y, self._width, self._height = [
+            _Axis(value, (measurement * height) ** 2, (speed * height) ** 2, measurement**2, wander**2, acceleration**2)
+            for value, measurement, wander, acceleration, speed in zip(
+                first, noise.measurement, noise.wander, noise.acceleration, noise.first_speed, strict=True
+            )
+        ]
 
     @property
-    def boxes(self) -> Floats:
-        boxes = self._state[0].copy()
-        boxes[:, :2] -= boxes[:, 2:] / 2
-        return np.asarray(boxes)
+    def centre(self) -> tuple[float, float]:
+        return self._x.value, self._y.value
 
     @property
-    def velocities(self) -> Floats:
-        return self._state[1, :, :2]
+    def box(self) -> Box:
+        width, height = self._width.value, self._height.value
+        return self._x.value - width / 2, self._y.value - height / 2, width, height
 
-    def add(self, boxes: Floats) -> None:
-        state = np.zeros((5, len(boxes), 4))
-        scale = boxes[:, 3:] ** 2
-        state[0], state[2], state[3] = _measured(boxes), self._measurement * scale, self._first_speed * scale
-        self._state = np.concatenate([self._state, state], axis=1)
+    @property
+    def velocity(self) -> tuple[float, float]:
+        return self._x.rate, self._y.rate
 
-    def keep(self, kept: Flags) -> None:
-        self._state = self._state[:, kept]
-
-    def shift(self, offset: Floats) -> None:
+    def shift(self, offset: tuple[float, float]) -> None:
         """The camera moved, and took every box with it; near ones further than far ones, hence the doubt."""
-        self._state[0, :, :2] += offset
-        self._state[2, :, :2] += (_SHIFT_DOUBT * offset) ** 2
+        for axis, distance in zip((self._x, self._y), offset, strict=True):
+            axis.value += distance
+            axis.variance += (_SHIFT_DOUBT * distance) ** 2
 
-    def slow(self, which: list[bool], factor: float) -> None:
-        self._state[1, which] *= factor
+    def slow(self, factor: float) -> None:
+        for axis in self._axes:
+            axis.rate *= factor
 
     def predict(self, seconds: float) -> None:
-        value, rate, variance, rate_variance, covariance = self._state
-        scale = value[:, 3:] ** 2 * seconds
-        push = self._acceleration * scale
-        value += rate * seconds
-        np.maximum(value[:, 2:], 2, out=value[:, 2:])
-        variance += seconds * (2 * covariance + seconds * (rate_variance + push / 3)) + self._wander * scale
-        covariance += seconds * (rate_variance + push / 2)
-        rate_variance += push
+        scale = self._height.value**2 * seconds
+        for axis in self._axes:
+            push = axis.acceleration * scale
+            axis.value += axis.rate * seconds
+            spreading = 2 * axis.covariance + seconds * (axis.rate_variance + push / 3)
+            axis.variance += seconds * spreading + axis.wander * scale
+            axis.covariance += seconds * (axis.rate_variance + push / 2)
+            axis.rate_variance += push
+        self._width.value = max(self._width.value, _LEAST_SIDE)
+        self._height.value = max(self._height.value, _LEAST_SIDE)
 
-    def surprise(self, boxes: Floats) -> tuple[Floats, Floats]:
-        """Heavy-tailed squared distances (filters, boxes), and each filter's vagueness: the log of its spread."""
-        value, variance = self._state[0], self._state[2]
-        noise = self._measurement * value[:, 3:] ** 2
-        spread = variance + noise
-        squares = (_measured(boxes) - value[:, None]) ** 2 / (_TAILS * spread[:, None])
-        distances = (_TAILS + 1) * np.log1p(squares).sum(2)
-        return distances, np.log((spread / noise).prod(1))
+    def surprises(self, boxes: list[Centred], vagueness_weight: float, most: float) -> list[tuple[int, float]]:
+        """The index and the cost of each box that costs less than `most`.
 
-    def correct(self, which: Ints, boxes: Floats, doubt: Floats) -> None:
-        """`doubt` multiplies each box's measurement variance."""
-        state = self._state[:, which]
-        value, rate, variance, rate_variance, covariance = state
-        spread = variance + self._measurement * (value[:, 3] ** 2 * doubt)[:, None]
-        gain, rate_gain = variance / spread, covariance / spread
-        innovation = _measured(boxes) - value
-        value += gain * innovation
-        rate += rate_gain * innovation
-        rate_variance -= rate_gain * covariance
-        covariance *= 1 - gain
-        variance *= 1 - gain
-        self._state[:, which] = state
+        The cost is a heavy-tailed squared distance, plus the filter's own vagueness: the log of its spread.
+        """
+        scale, vagueness, spreads = self._height.value**2, 1.0, []
+        for axis in self._axes:
+            noise = axis.measurement * scale
+            vagueness *= 1 + axis.variance / noise
+            spreads.append(_TAILS * (axis.variance + noise))
+        least = vagueness_weight * math.log(vagueness)
+        if least >= most:
+            return []
+        limit = math.exp((most - least) / (_TAILS + 1))
+        x, y, width, height = self._x.value, self._y.value, self._width.value, self._height.value
+        across, down, wide, tall = spreads
+        reach, found = math.sqrt((limit - 1) * across), []
+        for index, box in enumerate(boxes):
+            if -reach < (off := box[0] - x) < reach:
+                product = (1 + off * off / across) * (1 + (box[1] - y) ** 2 / down)
+                product *= (1 + (box[2] - width) ** 2 / wide) * (1 + (box[3] - height) ** 2 / tall)
+                if product < limit:
+                    found.append((index, least + (_TAILS + 1) * math.log(product)))
+        return found
 
-
-def _measured(boxes: Floats) -> Floats:
-    values = boxes.copy()
-    values[:, :2] += boxes[:, 2:] / 2
-    return values
+    def correct(self, box: Centred, doubt: float) -> None:
+        """`doubt` multiplies the measurement's variance."""
+        scale = self._height.value**2 * doubt
+        for axis, measured in zip(self._axes, box, strict=True):
+            spread = axis.variance + axis.measurement * scale
+            gain, rate_gain = axis.variance / spread, axis.covariance / spread
+            innovation = measured - axis.value
+            axis.value += gain * innovation
+            axis.rate += rate_gain * innovation
+            axis.rate_variance -= rate_gain * axis.covariance
+            axis.covariance *= 1 - gain
+            axis.variance *= 1 - gain

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from tqdm import tqdm
 
+from agent import boxes
 from agent.artifact.arrays import Array
 from agent.artifact.content import Combo, Table
 from agent.profile import Profile
-from agent.tracking import appearance, camera_motion, kalman, tracker
+from agent.scene import features
+from agent.tracking import appearance, camera_motion, kalman, person, tracker, tuning
 from agent.values import Ints
 from offline_tools.design.thresholds import fit_adjustments
 from offline_tools.evaluation import hota, replay, streaming
@@ -50,7 +52,9 @@ def fill_table(
 def combo_tally(recording: Recording, combo: Combo, latency: float) -> hota.Tally:
     # All latencies within one frame's time give the same replay.
     latency = latency if latency * recording.fps > 1 else 0.0
-    code = cache.code_digest(appearance, camera_motion, kalman, tracker, hota, replay, streaming)
+    code = cache.code_digest(
+        boxes, features, appearance, camera_motion, kalman, person, tracker, tuning, hota, replay, streaming
+    )
     detections = recording.detections[combo.name]
     key = cache.key_of("tally", detections.key, recording.labels.digest, recording.fps, combo, latency, code)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from agent.artifact.content import Combo
 from agent.boxes import centres
-from agent.tracking import tracker
+from agent.tracking import tracker, tuning
 from agent.values import Floats, Ints
 from offline_tools.evaluation import streaming
 from offline_tools.sweep import cache
@@ -80,7 +80,7 @@ def _peak(accuracy: Floats) -> float:
 
 
 def _judged(recording: Recording, combo: str) -> cache.Arrays:
-    code = cache.code_digest(sys.modules[__name__], streaming, tracker)
+    code = cache.code_digest(sys.modules[__name__], streaming, tracker, tuning)
     key = cache.key_of("judged", recording.detections[combo].key, recording.labels.digest, code)
     return cache.remembered(key, lambda: _judge(recording, combo))
 
@@ -95,7 +95,8 @@ def _judge(recording: Recording, combo: str) -> cache.Arrays:
         order = np.argsort(-found.scores, kind="stable")
         _, kept, overlap = streaming.against_labels(labels, frame, found.boxes[order])
         rows = labels.rows_of(frame)
-        true_boxes, boxes = labels.boxes[rows][labels.scored[rows]], tracker.steadied(found.boxes[order][kept])
+        true_boxes, boxes = labels.boxes[rows][labels.scored[rows]], found.boxes[order][kept]
+        boxes[:, 2] = tracker.steadied_width(boxes[:, 2], boxes[:, 3])
         matched = np.full(boxes.shape, np.nan)
         for column in np.flatnonzero(overlap.max(0, initial=0) >= streaming.MATCH_IOU):
             if overlap[person := overlap[:, column].argmax(), column] >= streaming.MATCH_IOU:

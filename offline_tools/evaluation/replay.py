@@ -82,10 +82,15 @@ def replay_combo(recording: Recording, combo: Combo, latency: float, tracker: Tr
     next_frame = _camera(recording, lambda _: None)
     while frame := next_frame(now):
         now = max(now, frame.captured) + latency
-        shift = camera.shift(recording.thumbnails[frame.number - 1], frame.size)
+        shift = camera.shift(frame, RecordedPerception(recording).thumbnail)
         tracks = tracker.update(frame.captured, frame.size, detections.of(frame.number), combo.threshold, shift)
         deliveries.append(Delivery(frame.number, now, tracks))
     return deliveries
+
+
+def recorded_frame(recording: Recording, number: int) -> Frame:
+    captured = (number - 1) / recording.fps
+    return Frame(number, captured, captured, recording.size, _NO_PIXELS)
 
 
 def _camera(recording: Recording, wait_until: Callable[[float], None]) -> Callable[[float], Frame | None]:
@@ -97,8 +102,8 @@ def _camera(recording: Recording, wait_until: Callable[[float], None]) -> Callab
         last = max(last + 1, math.floor(moment * recording.fps + 1e-9) + 1)
         if last > recording.length:
             return None
-        captured = (last - 1) / recording.fps
-        wait_until(max(moment, captured))
-        return Frame(last, captured, captured, recording.size, _NO_PIXELS)
+        frame = recorded_frame(recording, last)
+        wait_until(max(moment, frame.captured))
+        return frame
 
     return next_frame

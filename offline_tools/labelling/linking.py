@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from agent.boxes import centres, ious
 from agent.detectors.suppression import strongest
 from agent.tracking.appearance import looks_of, unlikeness
-from agent.values import Detections, Floats, Image, Ints
+from agent.values import Detections, Flags, Floats, Image, Ints
 from offline_tools.datasets.labels import Labels
 from offline_tools.labelling.flow import carry, for_flow
 from offline_tools.labelling.teachers import Teacher
@@ -76,10 +76,19 @@ def _links(before: Detections, after: Detections, greys: list[Image], width: int
         return
     forward, backward = carry(before.boxes, greys, width), carry(after.boxes, greys[::-1], width)[::-1]
     together = np.mean([ious(ahead, back) for ahead, back in zip(forward, backward, strict=True)], axis=0)
-    costs = np.where(together > 0, 1 - together + unlikeness(before.looks, after.looks), np.inf)
+    costs = 1 - together + _unlikeness_where(together > 0, before.looks, after.looks)
     progress = np.linspace(0, 1, len(greys))[:, None]
     for row, column in _cheapest_pairs(costs, _DEAREST_LINK):
         yield row, column, (1 - progress) * forward[:, row] + progress * backward[:, column]
+
+
+def _unlikeness_where(possible: Flags, first: Floats, second: Floats) -> Floats:
+    """(len(first), len(second)), and infinite for the pairs that are not possible."""
+    costs = np.full(possible.shape, np.inf)
+    costs[possible] = [
+        unlikeness(first[row].tolist(), second[column].tolist()) for row, column in np.argwhere(possible)
+    ]
+    return costs
 
 
 def _cheapest_pairs(costs: Floats, dearest: float) -> list[tuple[int, int]]:
@@ -95,12 +104,13 @@ def _stitched(tracks: list[_Track], fps: float) -> list[_Track]:
     ends, end_speeds = map(np.array, zip(*(_motion(t, t.last, t.last - span) for t in tracks), strict=True))
     starts, start_speeds = map(np.array, zip(*(_motion(t, t.first, t.first + span) for t in tracks), strict=True))
     gaps = np.array([t.first for t in tracks]) - np.array([t.last for t in tracks])[:, None]
-    rows, columns = np.nonzero((gaps > 0) & (gaps <= _LONGEST_GAP * fps))
+    soon_after = (gaps > 0) & (gaps <= _LONGEST_GAP * fps)
+    rows, columns = np.nonzero(soon_after)
     frames, heights = gaps[rows, columns], np.sqrt(ends[rows, 3] * starts[columns, 3])
     travelled = centres(starts)[columns] - centres(ends)[rows]
     off_course = np.linalg.norm(travelled - frames[:, None] * (end_speeds[rows] + start_speeds[columns]) / 2, axis=1)
-    costs = unlikeness(*(np.array([np.mean(t.looks[part], 0) for t in tracks]) for part in (np.s_[-3:], np.s_[:3])))
-    costs = np.where((gaps > 0) & (gaps <= _LONGEST_GAP * fps), 2 * costs, np.inf)
+    looks = (np.array([np.mean(t.looks[part], 0) for t in tracks]) for part in (np.s_[-3:], np.s_[:3]))
+    costs = 2 * _unlikeness_where(soon_after, *looks)
     costs[rows, columns] += (
         off_course / heights + np.abs(np.log(ends[rows, 3] / starts[columns, 3])) + 0.1 * frames / fps
     )

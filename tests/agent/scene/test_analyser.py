@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -31,6 +33,27 @@ def test_quantised_bases_are_orthonormal_again_once_loaded(scene):
 def test_windows_are_counted_in_source_frames(scene, step, closing):
     analyser, grey = SceneAnalyser(SceneMatcher(scene), LiveClock()), thumbnail(picture())
     assert [n for n in range(1, 100, step) if analyser.wants(n) and analyser.add(n, grey)] == closing
+
+
+def answers(scene, pictures, **options):
+    """For each window, the frame that closed it and whether its answer was worked out afresh."""
+    analyser, given = SceneAnalyser(SceneMatcher(scene), LiveClock(), **options), {0: None}
+    for number, grey in enumerate(pictures, 1):
+        if analyser.wants(number) and (answer := analyser.add(number, grey)):
+            given[number] = answer
+    return {number: given[number] is not given[before] for before, number in itertools.pairwise(given)}
+
+
+def test_an_unchanged_picture_is_analysed_in_one_window_of_five_unless_the_paper_is_followed(scene):
+    steady = [thumbnail(picture())] * 330
+    assert [number for number, fresh in answers(scene, steady, may_repeat=True).items() if fresh] == [1, 30, 180, 330]
+    assert all(answers(scene, steady).values())
+
+
+def test_a_new_picture_is_analysed_in_the_window_where_it_appears(scene):
+    grey = thumbnail(picture())
+    fresh = answers(scene, [grey] * 80 + [255 - grey] * 40, may_repeat=True)
+    assert fresh == {1: True, 30: True, 60: False, 90: True, 120: False}
 
 
 @pytest.mark.parametrize("level", [0, 255])

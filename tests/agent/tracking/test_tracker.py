@@ -7,7 +7,7 @@ from agent.scene.features import thumbnail
 from agent.tracking.appearance import LOOK_LENGTH
 from agent.tracking.camera_motion import CameraMotion
 from agent.tracking.tracker import Tracker
-from agent.values import Detections
+from agent.values import Detections, Frame
 from tests.support.scenes import background
 
 SIZE, THRESHOLD = (1000, 600), 0.4
@@ -83,15 +83,36 @@ def test_every_published_id_ends_once_and_is_never_reused():
     assert (tracker.take_ended(), tracker.take_ended(), tracker.empty) == ([3], [], True)
 
 
+PAVING = np.random.default_rng(0).integers(0, 60, (30, 70, 1), np.uint8).repeat(20, 0).repeat(20, 1)
+WORLD = background((1400, 600), seed=3) + PAVING
+
+
+def view(number, left):
+    return Frame(number, number / 10, number / 10, SIZE, WORLD[:, left : left + 1000])
+
+
+def glance(frame):
+    return thumbnail(frame.image)
+
+
+def test_a_camera_at_rest_is_checked_on_few_frames_and_loses_none_of_a_pan_that_begins_between_them():
+    camera, looked_at = CameraMotion(), []
+
+    def noted(frame):
+        looked_at.append(frame.number)
+        return glance(frame)
+
+    shifts = [camera.shift(view(number, 100 + 10 * max(number - 41, 0)), noted) for number in range(1, 51)]
+    assert [number for number in looked_at if number > 30] == [32, 36, 40, *range(44, 51)]
+    assert sum(shift for shift in shifts if shift is not None) == pytest.approx((-90, 0), abs=8)
+
+
 def test_a_jolt_of_the_camera_is_measured_and_loses_nobody():
-    world = background((1400, 600), seed=3) + np.random.default_rng(0).integers(0, 60, (30, 70, 1), np.uint8).repeat(
-        20, 0
-    ).repeat(20, 1)
     camera, tracker = CameraMotion(), Tracker()
-    for time in np.arange(0, 1, 0.1):
-        assert camera.shift(thumbnail(world[:, 100:1100]), SIZE) is None
-        tracker.update(time, SIZE, people(500), THRESHOLD)
-    shift = camera.shift(thumbnail(world[:, 150:1150]), SIZE)
+    for number in range(10):
+        assert camera.shift(view(number, 100), glance) is None
+        tracker.update(number / 10, SIZE, people(500), THRESHOLD)
+    shift = camera.shift(view(10, 150), glance)
     assert shift == pytest.approx((-50, 0), abs=4)
     (track,) = tracker.update(1, SIZE, people(450), THRESHOLD, shift)
     assert (track.id, track.predicted) == (1, False)

@@ -4,9 +4,11 @@
 # mypy: allow-subclassing-any
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain, count, islice
 from typing import Literal
 
 import cv2
@@ -15,6 +17,7 @@ import torch
 from torch import Tensor
 
 from agent.errors import BadInput
+from offline_tools.training.lookalikes import Lookalike, find_lookalikes
 from offline_tools.training.loss import cell_grid, detection_loss
 from offline_tools.training.mosaics import CANVAS, Mosaics
 from offline_tools.training.net import as_arrays, network_of
@@ -24,6 +27,8 @@ from offline_tools.training.weights import Checkpoint, Weights
 
 WARM_UP_STEPS = 60
 SECONDS_BETWEEN_CHECKPOINTS = 60
+STEPS_BETWEEN_SEARCHES = 1200  # for lookalikes
+SEARCHES_KEPT = 3
 
 
 @dataclass(frozen=True)
@@ -45,17 +50,33 @@ class Progress:
 
 
 class Batches(torch.utils.data.IterableDataset[tuple[Tensor, list[Tensor]]]):
-    def __init__(self, photos: list[Photo], batch: int, seed: tuple[int, int]) -> None:
-        self.photos, self.batch, self.seed = photos, batch, seed
+    def __init__(self, mosaics: Mosaics, batch: int, seed: tuple[int, int]) -> None:
+        self.mosaics, self.batch, self.seed = mosaics, batch, seed
 
     def __iter__(self) -> Iterator[tuple[Tensor, list[Tensor]]]:
         cv2.setNumThreads(0)
         worker = torch.utils.data.get_worker_info()
-        mosaics = Mosaics(self.photos, CANVAS, np.random.default_rng([*self.seed, worker.id if worker else 0]))
+        self.mosaics.random = np.random.default_rng([*self.seed, worker.id if worker else 0])
         while True:
-            drawn = [mosaics.draw() for _ in range(self.batch)]
+            drawn = [self.mosaics.draw() for _ in range(self.batch)]
             images = np.stack([mosaic.image for mosaic in drawn])
             yield torch.from_numpy(images), [torch.from_numpy(mosaic.people) for mosaic in drawn]
+
+
+def lessons(
+    photos: list[Photo], plan: Plan, steps: int, present: Callable[[], Weights]
+) -> Iterator[tuple[Tensor, list[Tensor]]]:
+    """Batches without end, from step `steps` on, which dwell on what the `present` weights take for people."""
+    # The step count is in the seeds, so that a resumed run meets new mosaics.
+    random = np.random.default_rng([plan.seed, steps])
+    mosaics = Mosaics(photos, CANVAS, random)
+    searches: deque[list[Lookalike]] = deque(maxlen=SEARCHES_KEPT)
+    for step in count(steps, STEPS_BETWEEN_SEARCHES):
+        searches.append(find_lookalikes(present(), photos, random))
+        mosaics.dwell_on(list(chain(*searches)))
+        batches = Batches(mosaics, plan.batch, (plan.seed, step))
+        loader = torch.utils.data.DataLoader(batches, batch_size=None, num_workers=plan.workers)
+        yield from islice(loader, STEPS_BETWEEN_SEARCHES)
 
 
 def learning_rate(steps: int, done: float) -> float:
@@ -86,12 +107,12 @@ def train(
     optimiser = Optimiser(net)
     optimiser.restore(start.optimiser, start.steps)
     cells = cell_grid(*CANVAS).to(plan.device)
-    # The step count is in the seed, so that a resumed run meets new mosaics.
-    batches = torch.utils.data.DataLoader(
-        Batches(photos, plan.batch, (plan.seed, start.steps)), batch_size=None, num_workers=plan.workers
-    )
+
+    def average() -> Weights:
+        return Weights(start.average.shape, as_arrays(optimiser.average))
+
     began, seconds, reported, losses = clock() - start.seconds, start.seconds, start.seconds, []
-    for images, truth in batches:
+    for images, truth in lessons(photos, plan, start.steps, average):
         with torch.autocast(plan.device, torch.bfloat16, enabled=plan.bfloat16):
             outputs = net((images.to(plan.device) / 255).permute(0, 3, 1, 2))
         loss = torch.stack(detection_loss(outputs, [people.to(plan.device) for people in truth], cells))
@@ -103,8 +124,7 @@ def train(
         losses.append(loss.detach())
         seconds = clock() - began
         if seconds >= min(plan.seconds, reported + SECONDS_BETWEEN_CHECKPOINTS):
-            average = Weights(start.average.shape, as_arrays(optimiser.average))
-            checkpoint = Checkpoint(average, as_arrays(optimiser.state()), optimiser.steps, seconds)
+            checkpoint = Checkpoint(average(), as_arrays(optimiser.state()), optimiser.steps, seconds)
             yield Progress(checkpoint, *torch.stack(losses).mean(0).tolist())
             reported, losses = seconds, []
         if seconds >= plan.seconds:

@@ -10,7 +10,8 @@ from torch.nn import functional
 from offline_tools.training.shapes import STRIDES
 
 CELLS_PER_PERSON = 10
-SCORE_WEIGHT = 0.6
+SCORE_WEIGHT = 0.45
+MISS_COST = 2.0  # against a false box; it doubles the odds, and keeps half-hidden people above the usual floor
 BOX_WEIGHT = 4.0
 LONGEST_LOG_DISTANCE = 4.0
 
@@ -70,6 +71,7 @@ def detection_loss(outputs: Tensor, truth: list[Tensor], cells: Tensor) -> tuple
             wanted[picture, taken], targets[picture, taken] = owners, quality
     total, positive = targets.sum().clamp(min=1), targets > 0
     # A focal loss would leave clutter with middling scores, and those keep a tracker's dead tracks alive.
-    score_loss = functional.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
+    miss_cost = logits.new_tensor(MISS_COST)
+    score_loss = functional.binary_cross_entropy_with_logits(logits, targets, reduction="sum", pos_weight=miss_cost)
     box_loss = (1 - overlap(boxes[positive], wanted[positive][:, :4])[1]) * targets[positive] * wanted[positive][:, 8]
     return SCORE_WEIGHT * score_loss / total, BOX_WEIGHT * box_loss.sum() / total

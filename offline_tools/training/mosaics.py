@@ -14,16 +14,19 @@ from numpy.random import Generator
 from agent.values import Flags, Floats, Floats32, Image, Size
 from offline_tools.training.camera import degrade, relight
 from offline_tools.training.cutouts import cut_out, lone_people
+from offline_tools.training.lookalikes import Lookalike
 from offline_tools.training.photos import Photo, covered
 
 CANVAS = (352, 320)
-SHORTEST_SUBJECT = 26  # pixels on the canvas
+SHORTEST_SUBJECT = 20  # pixels on the canvas
 SHORTEST_PERSON = 12
-LARGEST_ZOOM = 2.2
+LARGEST_ZOOM = 2.6
 LEAST_VISIBLE = 0.25  # share of a box that must be in the tile
+MOST_COVERED = 0.85  # by the box of a pasted person, who fills about half of it
 PARTIAL_BOX_TRUST = 0.4  # weight in the box loss of a box that may not hold the whole body
-SUBJECT_TILES = 0.62  # the share built around a walker
-SCENERY_TILES = 0.2  # the share taken from pictures of nobody; the rest show anything
+SUBJECT_TILES = 0.64  # the share built around a walker
+SCENERY_TILES = 0.24  # the share taken from pictures of nobody; the rest show anything
+LOOKALIKE_SCENERY = 0.75  # the share of those built around a lookalike, once there are any
 WHOLE, SEEN, TRUST = slice(0, 4), slice(4, 8), 8
 
 
@@ -42,6 +45,10 @@ class Mosaics:
         self.scenery_odds = np.cumsum(weights**2 * [not len(photo.boxes) for photo in photos])
         self.lone = [(photo.image, box) for photo in photos for box in lone_people(photo)]
         self.cutouts: dict[int, Image | None] = {}
+        self.dwell_on([])
+
+    def dwell_on(self, lookalikes: list[Lookalike]) -> None:
+        self.lookalikes, self.lookalike_odds = lookalikes, np.cumsum([lookalike.score for lookalike in lookalikes])
 
     def draw(self) -> Mosaic:
         width, height = self.size
@@ -57,7 +64,7 @@ class Mosaics:
     def _layout(self) -> list[tuple[int, int, int, int]]:
         """Few tiles leave room for near people; many hold more far ones."""
         tiles = [(0, 0, *self.size)]
-        for _ in range(self.random.choice((0, 1, 2, 3, 5), p=(0.06, 0.16, 0.2, 0.3, 0.28))):
+        for _ in range(self.random.choice((0, 1, 3, 5, 8, 11), p=(0.1, 0.16, 0.16, 0.2, 0.22, 0.16))):
             tiles.sort(key=lambda tile: (tile[2] - tile[0]) * (tile[3] - tile[1]))
             left, top, right, bottom = tiles.pop()
             share = self.random.uniform(0.35, 0.65)
@@ -70,7 +77,10 @@ class Mosaics:
         return tiles
 
     def _pick(self, odds: Floats) -> Photo:
-        return self.photos[int(np.searchsorted(odds, self.random.random() * odds[-1], side="right"))]
+        return self.photos[self._index(odds)]
+
+    def _index(self, odds: Floats) -> int:
+        return int(np.searchsorted(odds, self.random.random() * odds[-1], side="right"))
 
     def _between(self, low: float, high: float) -> float:
         """Log-uniform, so that every doubling of size is met equally often."""
@@ -83,9 +93,14 @@ class Mosaics:
             photo = self._pick(self.subject_odds)
             heights = photo.subjects[:, 3] - photo.subjects[:, 1]
             box = self.random.choice(photo.subjects, p=heights / heights.sum())
-            tallness = self._between(max(SHORTEST_SUBJECT, 0.17 * room[1]), 1.1 * room[1])
+            tallness = self._between(max(SHORTEST_SUBJECT, 0.22 * room[1]), 1.1 * room[1])
             zoom = min(tallness / (box[3] - box[1]), LARGEST_ZOOM)
             centre = (box[:2] + box[2:]) / 2 + self.random.uniform(-1, 1, 2) * (0.45, 0.33) * room / zoom
+        elif self.lookalikes and kind > 1 - SCENERY_TILES * LOOKALIKE_SCENERY:
+            lookalike = self.lookalikes[self._index(self.lookalike_odds)]
+            photo, box = lookalike.photo, lookalike.box
+            zoom = min(lookalike.zoom * self._between(0.75, 1.3), room[1] / (box[3] - box[1]))
+            centre = (box[:2] + box[2:]) / 2 + self.random.uniform(-0.25, 0.25, 2) * room / zoom
         else:
             empty = self.scenery_odds[-1] > 0 and kind > 1 - SCENERY_TILES
             photo = self._pick(self.scenery_odds if empty else self.any_odds)
@@ -112,7 +127,7 @@ class Mosaics:
 
     def _cutout(self) -> Image | None:
         """People are segmented when first drawn, so that a short run does not pay for all of them."""
-        for index in self.random.integers(len(self.lone), size=4).tolist():
+        for index in self.random.integers(len(self.lone), size=8).tolist():
             if index not in self.cutouts:
                 self.cutouts[index] = cut_out(*self.lone[index])
             if self.cutouts[index] is not None:
@@ -121,18 +136,21 @@ class Mosaics:
 
     def _crowd(self, tile: Image, people: Floats) -> Floats:
         """Paste passers-by beside and in front of the tile's people, or anywhere if it has none."""
-        if not self.lone or self.random.random() < 0.5:
+        if not self.lone or self.random.random() < (0.4 if len(people) else 0.75):
             return people
         room = np.array(tile.shape[1::-1], float)
         for _ in range(self.random.integers(1, 4)):
             if (cutout := self._cutout()) is None:
                 continue
             walkers = people[(people[:, TRUST] == 1) & (people[:, 3] - people[:, 1] > SHORTEST_SUBJECT)]
-            if len(walkers) and self.random.random() < 0.7:
+            if len(walkers) and self.random.random() < 0.85:
                 left, top, right, bottom = self.random.choice(walkers)[WHOLE]
-                height = (bottom - top) * self.random.uniform(0.9, 1.3)
-                across = (left + right) / 2 + self.random.choice((-1, 1)) * self.random.uniform(0.13, 0.5) * height
+                child = self.random.random() < 0.15 and bottom - top > 2 * SHORTEST_SUBJECT
+                height = (bottom - top) * (self.random.uniform(0.45, 0.8) if child else self._between(0.9, 1.5))
+                across = (left + right) / 2 + self.random.choice((-1, 1)) * self.random.uniform(0.08, 0.4) * height
                 down = max(bottom - height, top - 0.08 * height) + self.random.uniform(0, 0.15) * height
+                # A camera that looks down sees the nearer of two people lower in the picture.
+                down += self.random.uniform(0, 0.5) * height * (self.random.random() < 0.2)
             else:
                 height = self._between(0.8 * SHORTEST_SUBJECT, max(SHORTEST_SUBJECT, 0.6 * room[1]))
                 across, down = self.random.random(2) * (room[0], room[1] - 0.7 * height)
@@ -141,7 +159,7 @@ class Mosaics:
             size = np.array([max(2, round(height * cutout.shape[1] / len(cutout))), round(height)])
             corner = np.array([round(across - size[0] / 2), round(down)])
             newcomer = in_view(np.r_[corner, corner + size][None].astype(float), np.array([True]), room)
-            if len(newcomer) and (covered(people[:, SEEN], newcomer[0, SEEN]) < 0.68).all():
+            if len(newcomer) and (covered(people[:, SEEN], newcomer[0, SEEN]) < MOST_COVERED).all():
                 figure = cv2.resize(cutout, size.tolist())[:, :: self.random.choice((-1, 1))]
                 paste(tile, cast(Image, figure), corner[0], corner[1])
                 people = np.vstack([people, newcomer])

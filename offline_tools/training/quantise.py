@@ -9,6 +9,7 @@ from agent.values import Floats32
 from offline_tools.training.graph import BOXES, INPUT, SCORES, Convolution, Operation
 
 LOGIT_RANGE = (-6.0, 5.0)  # beyond it a probability rounds to the first or the last code
+LEAST_REACH = 2.8  # a log distance; the few pictures that calibrate may show nobody near
 LEAST_USED_SCORE = 0.1
 
 
@@ -69,7 +70,7 @@ def calibrate(operations: list[Operation], samples: dict[str, Floats32]) -> Cali
             # Nobody reads the boxes of the background, so they are not worth any codes.
             scores = samples[SCORES[BOXES.index(step.name)]][:, 0]
             used = values[scores >= min(LEAST_USED_SCORE, float(np.quantile(scores, 0.99)))]
-            grids[step.name] = Grid.spanning(max(float(used.min()), -1.5), float(used.max()) + 0.3)
+            grids[step.name] = Grid.spanning(max(float(used.min()), -1.5), max(float(used.max()) + 0.3, LEAST_REACH))
         elif isinstance(step, Convolution) or step.kind == "add":
             grids[step.name] = closest_grid(values)
         else:

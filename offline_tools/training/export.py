@@ -70,13 +70,17 @@ def sample_tensors(operations: list[Operation], pictures: Sequence[Image]) -> di
 def check(int8: bytes, reference: bytes, pictures: Sequence[Image]) -> Agreement:
     """Refuse an int8 model that strays from the float `reference`."""
     models = Model(int8, pictures[0]), Model(reference, pictures[0])
-    differences = []
+    differences, scores = [], []
     for picture in pictures:
         rough, exact = (cells_of(model(picture)) for model in models)
-        best = np.argsort(np.maximum(rough[:, 0], exact[:, 0]))[-CELLS_COMPARED:]
+        higher = np.maximum(rough[:, 0], exact[:, 0])
+        best = np.argsort(higher)[-CELLS_COMPARED:]
+        scores.append(higher[best])
         differences.append(np.abs(rough[best] - exact[best]))
     errors = np.vstack(differences)
-    agreement = Agreement(float(errors[:, 0].mean()), float(errors[:, 1:].mean()))
+    # In a picture of nobody even the best cells are background, whose boxes nobody reads.
+    box_error = np.average(errors[:, 1:].mean(1), weights=np.concatenate(scores) + 1e-6)
+    agreement = Agreement(float(errors[:, 0].mean()), float(box_error))
     if not (agreement.score_error <= WORST_SCORE_ERROR and agreement.box_error <= WORST_BOX_ERROR):
         raise BadInput(
             f"the int8 model strays from the float one: scores by {agreement.score_error:.3f} (limit "

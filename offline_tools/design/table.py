@@ -3,18 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
-from tqdm import tqdm
 
-from agent import boxes
 from agent.artifact.arrays import Array
 from agent.artifact.content import Combo, Table
 from agent.profile import Profile
-from agent.scene import features
-from agent.tracking import appearance, camera_motion, kalman, person, tracker, tuning
 from agent.values import Ints
+from offline_tools.design.tallies import combo_tally, replay_ahead
 from offline_tools.design.thresholds import fit_adjustments
-from offline_tools.evaluation import hota, replay, streaming
-from offline_tools.sweep import cache
+from offline_tools.evaluation import hota
 from offline_tools.sweep.recording import Recording
 
 # Whatever the platform, a device may find itself at any of these, under load or on other hardware.
@@ -28,9 +24,8 @@ def fill_table(
     scenario_of = np.concatenate(assignments)
     members = [scenario_of == scenario for scenario in range(scenario_of.max() + 1)]
     errors, misses = np.zeros((2, len(members), *latencies.shape))
-    for row, speed in tqdm(
-        list(np.ndindex(latencies.shape)), desc="replaying", unit="run", delay=1, disable=None, leave=False
-    ):
+    replay_ahead(recordings, combos, latencies)
+    for row, speed in np.ndindex(latencies.shape):
         tallies = [combo_tally(recording, combos[row], latencies.item(row, speed)) for recording in recordings]
         credit, cases, missed = (
             np.concatenate([getattr(t, f) for t in tallies]) for f in ("credit", "cases", "misses")
@@ -47,19 +42,3 @@ def fill_table(
         misses=Array.of(misses),
         adjustments=Array.of(adjustments),
     )
-
-
-def combo_tally(recording: Recording, combo: Combo, latency: float) -> hota.Tally:
-    # All latencies within one frame's time give the same replay.
-    latency = latency if latency * recording.fps > 1 else 0.0
-    code = cache.code_digest(
-        boxes, features, appearance, camera_motion, kalman, person, tracker, tuning, hota, replay, streaming
-    )
-    detections = recording.detections[combo.name]
-    key = cache.key_of("tally", detections.key, recording.labels.digest, recording.fps, combo, latency, code)
-
-    def measure() -> cache.Arrays:
-        tally = hota.tally(streaming.compare(recording, replay.replay_combo(recording, combo, latency)))
-        return {name: values.astype(np.float32) for name, values in vars(tally).items()}
-
-    return hota.Tally(**cache.remembered(key, measure))

@@ -9,6 +9,7 @@ from agent.scene.analyser import SceneMatcher
 from agent.scene.features import thumbnail
 from agent.values import Detections
 from offline_tools.datasets.labels import Labels
+from offline_tools.design import tallies
 from offline_tools.design.scenarios import cluster
 from offline_tools.design.table import fill_table
 from offline_tools.design.thresholds import choose_threshold, fit_adjustments
@@ -17,6 +18,8 @@ from tests.support.scenes import SIZE, Walker, picture
 
 FRAMES, FPS = 60, 30
 COMBOS = [Combo(name=name, family="made", size=32, threshold=0.5) for name in ("sharp", "blind")]
+STAGES = dict.fromkeys(("tracking", "glance", "features", "matching"), 0.001)
+SLOW = Profile(name="slow", latencies={"sharp": 0.3, "blind": 0.01}, **STAGES)
 
 
 def made_up(seed, height, *, clutter=0.3, label_width=1.0):
@@ -79,13 +82,20 @@ def test_a_scenario_gets_its_own_threshold_and_box_shape(places, clustering):
 
 
 def test_the_table_has_every_combos_error_in_every_scenario_at_the_platforms_rate(places, clustering):
-    stages = dict.fromkeys(("tracking", "glance", "features", "matching"), 0.001)
-    table = fill_table(
-        places, clustering.assignments, COMBOS, Profile(name="slow", latencies={"sharp": 0.3, "blind": 0.01}, **stages)
-    )
+    table = fill_table(places, clustering.assignments, COMBOS, SLOW)
     errors = table.errors.to_numpy()
     assert pytest.approx(0.301) in table.latencies.to_numpy()[0].tolist()
     assert errors[0, 1, 0] < 10
     assert errors[1, 1, 0] == 100
     assert table.misses.to_numpy()[:, 1, 0].tolist() == [0, 1]
     assert errors[0, 0, -1] > errors[0, 0, 0] + 20
+
+
+def test_replays_shared_among_workers_give_the_same_table(places, clustering, tmp_path, monkeypatch):
+    monkeypatch.setenv("SCENESHIFT_CACHE", str(tmp_path / "alone"))
+    alone = fill_table(places, clustering.assignments, COMBOS, SLOW)
+    monkeypatch.setenv("SCENESHIFT_CACHE", str(tmp_path / "shared"))
+    monkeypatch.setattr(tallies, "_FRAMES_WORTH_WORKERS", 0)
+    tallies.replay_ahead(places, COMBOS, alone.latencies.to_numpy()[:, :1])
+    assert len(list((tmp_path / "shared").iterdir())) == len(places) * len(COMBOS)
+    assert fill_table(places, clustering.assignments, COMBOS, SLOW) == alone

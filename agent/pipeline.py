@@ -80,10 +80,10 @@ class Pipeline:
 
     def _track(self, frame: Frame, combo: Combo) -> list[Track]:
         # Before the detector, which would push the frame out of the processor's cache.
-        shift = self._camera.shift(frame, self._glance)
+        motion = self._camera.see(frame, self._glance)
         detections, seen_as = self._detect(frame, combo)
         adjustment = self.selector.adjustment(seen_as)
-        tracks = self.tracker.update(frame.captured, frame.size, detections, adjustment.believed(seen_as), shift)
+        tracks = self.tracker.update(frame.captured, frame.size, detections, adjustment.believed(seen_as), motion)
         self._clock.charge("tracking")
         self._tracks = adjustment.reshaped(tracks)
         return self._tracks

@@ -52,6 +52,6 @@ def _our_hota(recording: Recording, frames: list[int], threshold: float) -> floa
     tracker, camera, deliveries = Tracker(), CameraMotion(), []
     for number in frames:
         frame, found = recorded_frame(recording, number), recording.detections[_COMBO].of(number)
-        shift = camera.shift(frame, RecordedPerception(recording).thumbnail)
-        deliveries.append(Delivery(number, 0.0, tracker.update(frame.captured, frame.size, found, threshold, shift)))
+        motion = camera.see(frame, RecordedPerception(recording).thumbnail)
+        deliveries.append(Delivery(number, 0.0, tracker.update(frame.captured, frame.size, found, threshold, motion)))
     return tally(compare(recording, deliveries)).hota

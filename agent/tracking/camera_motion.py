@@ -1,6 +1,7 @@
 """How far a moving or shaking camera has carried the whole picture since the last frame."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -17,25 +18,35 @@ _LEAST_MOTION = 0.1  # pixels of the thumbnail; passers-by sway the median by le
 _REST_SECONDS = 2.0
 
 
+class Motion(NamedTuple):
+    """Of the whole picture."""
+
+    shift: tuple[float, float]  # source pixels, since the last look
+    seconds: float  # that it took
+
+
 class CameraMotion:
     """A camera that has been at rest for a while is checked only on sampled frames, until it moves."""
 
     def __init__(self) -> None:
         self._previous: Image | None = None
-        self._moved_at = 0.0
+        self._looked_at = self._moved_at = 0.0
         self._next_look = 0
 
-    def shift(self, frame: Frame, glance: Callable[[Frame], Image]) -> Floats | None:
-        """In source pixels, or None for a camera at rest. `glance` makes a frame's thumbnail."""
+    def see(self, frame: Frame, glance: Callable[[Frame], Image]) -> Motion | None:
+        """None for a camera at rest. `glance` makes a frame's thumbnail."""
         if frame.number < self._next_look:
             return None
         previous, self._previous = self._previous, glance(frame)
+        seconds, self._looked_at = frame.captured - self._looked_at, frame.captured
         flow = None if previous is None else _median_flow(previous, self._previous)
         if previous is None or (flow is not None and max(map(abs, flow.tolist())) >= _LEAST_MOTION):
             self._moved_at = frame.captured
         resting = frame.captured - self._moved_at >= _REST_SECONDS
         self._next_look = next_sample_after(frame.number) if resting else 0
-        return None if flow is None else np.asarray(flow * np.divide(frame.size, THUMBNAIL_SIZE))
+        if flow is None or resting or seconds <= 0:
+            return None
+        return Motion(tuple((flow * np.divide(frame.size, THUMBNAIL_SIZE)).tolist()), seconds)
 
 
 def _median_flow(previous: Image, thumbnail: Image) -> Floats | None:

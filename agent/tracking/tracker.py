@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from agent.boxes import iou, shared_area
 from agent.tracking.appearance import LOOK_LENGTH, unlikeness
+from agent.tracking.camera_motion import Motion
 from agent.tracking.person import Person, Sighting
 from agent.tracking.tuning import Tuning
 from agent.values import Box, Detections, Floats, Size, Track
@@ -14,6 +15,7 @@ from agent.values import Box, Detections, Floats, Size, Track
 Lengths = TypeVar("Lengths", float, Floats)
 
 _WALKING_ASPECT = 0.36
+_LASTING_MOTION = 0.75  # the share of the camera's latest motion that is expected to go on
 _LONGEST_GAP_SECONDS = 2.0  # beyond its memory, a track outlives no pause between frames longer than this
 
 
@@ -45,7 +47,7 @@ class Tracker:
         self._keep(lambda _: False)
 
     def update(
-        self, time: float, size: Size, detections: Detections, threshold: float, camera_shift: Floats | None = None
+        self, time: float, size: Size, detections: Detections, threshold: float, camera: Motion | None = None
     ) -> list[Track]:
         """The people to publish for a frame. `threshold` is the score at which this detector is to be believed."""
         if size != self._size:
@@ -53,7 +55,7 @@ class Tracker:
         elapsed = max(time - self._time, 0.0)
         horizon = max(self._time, time - _LONGEST_GAP_SECONDS) - self._tuning.memory_seconds
         self._keep(lambda person: person.last_seen > horizon)
-        self._predict(elapsed, camera_shift)
+        self._predict(elapsed, camera)
         self._time, self._size = time, size
 
         sightings = self._sightings(detections, threshold * self._tuning.weak_share)
@@ -68,17 +70,16 @@ class Tracker:
             if sighting.score >= threshold and index not in matches and not self._repeats(sighting, in_view)
         ]
         self._people += newcomers
-        return self._published(in_view + [person.filter.box for person in newcomers])
+        return self._published(in_view + [person.filter.box for person in newcomers], camera)
 
-    def _predict(self, elapsed: float, camera_shift: Floats | None) -> None:
+    def _predict(self, elapsed: float, camera: Motion | None) -> None:
         braking = math.exp(-self._tuning.braking * elapsed)
-        shift = None if camera_shift is None else camera_shift.tolist()
         for person in self._people:
             person.filter.predict(elapsed)
             if person.last_seen != self._time:
                 person.filter.slow(braking)
-            if shift:
-                person.filter.shift(shift)
+            if camera:
+                person.filter.shift(camera.shift)
 
     def _sightings(self, detections: Detections, least_score: float) -> list[Sighting]:
         pull, scores = self._tuning.aspect_pull, detections.scores.tolist()
@@ -119,14 +120,18 @@ class Tracker:
             self._ended += [person.id for person in self._people if person.id and not stays(person)]
             self._people = kept
 
-    def _published(self, in_view: list[Box]) -> list[Track]:
+    def _published(self, in_view: list[Box], camera: Motion | None) -> list[Track]:
+        # The filters hold a person's own pace. A consumer needs the box's, which the camera carries along too.
+        drift = [_LASTING_MOTION * distance / camera.seconds for distance in camera.shift] if camera else (0.0, 0.0)
         tracks = []
         for person in self._people:
             person.notice_movement()
             predicted = person.last_seen != self._time
             if person.believed(self._time) and (not predicted or self._still_there(person, in_view)):
                 person.id = person.id or next(self._ids)
-                tracks.append(Track(person.id, person.filter.box, person.filter.velocity, person.score, predicted))
+                across, down = person.filter.velocity
+                velocity = (across + drift[0], down + drift[1])
+                tracks.append(Track(person.id, person.filter.box, velocity, person.score, predicted))
         return tracks
 
     def _still_there(self, person: Person, in_view: list[Box]) -> bool:

@@ -82,8 +82,8 @@ def replay_combo(recording: Recording, combo: Combo, latency: float, tracker: Tr
     next_frame = _camera(recording, lambda _: None)
     while frame := next_frame(now):
         now = max(now, frame.captured) + latency
-        shift = camera.shift(frame, RecordedPerception(recording).thumbnail)
-        tracks = tracker.update(frame.captured, frame.size, detections.of(frame.number), combo.threshold, shift)
+        motion = camera.see(frame, RecordedPerception(recording).thumbnail)
+        tracks = tracker.update(frame.captured, frame.size, detections.of(frame.number), combo.threshold, motion)
         deliveries.append(Delivery(frame.number, now, tracks))
     return deliveries
 

@@ -102,20 +102,21 @@ def test_a_camera_at_rest_is_checked_on_few_frames_and_loses_none_of_a_pan_that_
         looked_at.append(frame.number)
         return glance(frame)
 
-    shifts = [camera.shift(view(number, 100 + 10 * max(number - 41, 0)), noted) for number in range(1, 51)]
+    motions = [camera.see(view(number, 100 + 10 * max(number - 41, 0)), noted) for number in range(1, 51)]
     assert [number for number in looked_at if number > 30] == [32, 36, 40, *range(44, 51)]
-    assert sum(shift for shift in shifts if shift is not None) == pytest.approx((-90, 0), abs=8)
+    assert np.sum([motion.shift for motion in motions if motion], 0) == pytest.approx((-90, 0), abs=8)
 
 
 def test_a_jolt_of_the_camera_is_measured_and_loses_nobody():
     camera, tracker = CameraMotion(), Tracker()
     for number in range(10):
-        assert camera.shift(view(number, 100), glance) is None
+        assert camera.see(view(number, 100), glance) is None
         tracker.update(number / 10, SIZE, people(500), THRESHOLD)
-    shift = camera.shift(view(10, 150), glance)
-    assert shift == pytest.approx((-50, 0), abs=4)
-    (track,) = tracker.update(1, SIZE, people(450), THRESHOLD, shift)
+    motion = camera.see(view(10, 150), glance)
+    assert motion.shift == pytest.approx((-50, 0), abs=4)
+    (track,) = tracker.update(1, SIZE, people(450), THRESHOLD, motion)
     assert (track.id, track.predicted) == (1, False)
+    assert -500 < track.velocity[0] < -250, "the person stands still, so the box moves with the picture"
 
 
 def test_a_doubtful_thing_that_never_moves_is_withheld_but_a_doubtful_person_who_stops_is_not():

@@ -11,7 +11,7 @@ _LEAST_THRESHOLD = 0.05
 
 @dataclass(frozen=True)
 class Adjustment:
-    """All zero in an unfamiliar scene."""
+    """All zero in a scene that is far from every scenario."""
 
     threshold: float = 0.0  # added to the combo's: more where clutter looks like people
     down: float = 0.0  # moves a box's centre, in its heights

@@ -14,8 +14,10 @@ from agent.values import Floats
 PolicyName = Literal["weighted", "nearest", "euclidean"]
 
 _EQUAL_ERRORS = 0.2  # points of HOTA
-_FAMILIAR_RADII, _STRANGE_RADII = 1.1, 1.7  # distance to a scenario's mean, in that scenario's radii
+_FAMILIAR_RADII, _STRANGE_RADII = 1.1, 1.45  # distance to a scenario's mean, in that scenario's radii
 _LEAST_RADIUS = 0.02  # a frozen scenario has none
+# Box shapes carry further than verdicts, as to the next street of a moving camera. All design footage has radius 1.
+_RELATED_RADIUS = 0.7
 _CROWD_SPREAD = np.array([0.35, 0.5])  # of the logarithms of size and pace
 _SCENE_TRUST = 0.7  # the most weight that goes to the scenarios that look alike
 _CROWD_TRUST = 0.7  # of the rest, the weight that goes to those with like people
@@ -58,7 +60,8 @@ class Policy:
         return "people of this size and pace in an unfamiliar scene" if self._knows_crowd else "an unfamiliar scene"
 
     def see(self, resemblance: Resemblance, crowd: Floats | None) -> None:
-        alike = self._scenes_alike(resemblance)
+        weights, nearest = self._scenes_alike(resemblance), resemblance.plain.argmin()
+        alike = weights * _familiarity(resemblance.plain[nearest], self._radii[nearest])
         weight = 1.0 if self._alike is None else _WINDOW_WEIGHT
         self._alike = alike if self._alike is None else self._alike + weight * (alike - self._alike)
         if self._name != "weighted":
@@ -70,7 +73,8 @@ class Policy:
         self._knows_crowd = crowd is not None
         by_scene = _SCENE_TRUST * self._alike
         self._belief = by_scene + (1 - by_scene.sum()) * self._crowds_alike(crowd)
-        self._fitted = np.tensordot(self._alike, self._adjustments, 1)
+        related = _familiarity(resemblance.plain[nearest], max(self._radii[nearest], _RELATED_RADIUS))
+        self._fitted += weight * (np.tensordot(related * weights, self._adjustments, 1) - self._fitted)
 
     def expected_errors(self, latencies: Floats) -> Floats:
         errors = at_latencies(self._table, self._latencies, latencies)
@@ -86,10 +90,8 @@ class Policy:
     def _scenes_alike(self, resemblance: Resemblance) -> Floats:
         """The kernel sees only along two subspaces, so the plain distance vetoes scenarios far off in other ways."""
         flow, plain = resemblance.flow, resemblance.plain
-        radii_away = plain.min() / self._radii[plain.argmin()]
-        familiarity = np.interp(radii_away, (_FAMILIAR_RADII, _STRANGE_RADII), (1, 0))
         unlike = flow / (statistics.median(flow.tolist()) + 1e-9) + 2 * plain / (plain.min() + _LEAST_RADIUS)
-        return np.asarray(familiarity * _normalised(self._prior * np.exp(unlike.min() - unlike)))
+        return _normalised(self._prior * np.exp(unlike.min() - unlike))
 
     def _crowds_alike(self, crowd: Floats | None) -> Floats:
         if crowd is None or np.isinf(self._crowds).all():
@@ -97,6 +99,10 @@ class Policy:
         unlike = np.nansum(((self._crowds - crowd) / _CROWD_SPREAD) ** 2, axis=1) / 2
         by_crowd = _normalised(self._prior * np.exp(unlike.min() - unlike))
         return _CROWD_TRUST * by_crowd + (1 - _CROWD_TRUST) * self._prior
+
+
+def _familiarity(distance: float, radius: float) -> float:
+    return float(np.interp(distance / radius, (_FAMILIAR_RADII, _STRANGE_RADII), (1, 0)))
 
 
 def _neighbours(artifact: Artifact) -> Floats:

@@ -16,7 +16,7 @@ NEAR_PEOPLE, FAR_PEOPLE = (-1.0, 0.0), (-2.5, 0.0)
 ERRORS = ((50, 40, 44), (80, 60, 45))
 
 
-def made_up_artifact(errors=ERRORS, misses=None, error_per_second=0, adjustments=None):
+def made_up_artifact(errors=ERRORS, misses=None, error_per_second=0, adjustments=None, radius=1):
     speeds = np.array([0.0, 1.0])
     by_speed = np.array(errors)[:, :, None] + error_per_second * speeds
     reductions = tuple(
@@ -24,7 +24,7 @@ def made_up_artifact(errors=ERRORS, misses=None, error_per_second=0, adjustments
         for name, length in FAMILY_LENGTHS.items()
     )
     scenarios = tuple(
-        Scenario(mean=Array.of(9 * axis), basis=QuantisedRows.of([axis]), frames=100, radius=1, crowd=crowd)
+        Scenario(mean=Array.of(9 * axis), basis=QuantisedRows.of([axis]), frames=100, radius=radius, crowd=crowd)
         for axis, crowd in zip(np.eye(4), (NEAR_PEOPLE, FAR_PEOPLE), strict=False)
     )
     return Artifact(

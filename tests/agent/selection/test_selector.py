@@ -134,6 +134,13 @@ def test_an_unfamiliar_scene_gets_the_overall_best_and_no_adjustment():
     assert known.adjustment.threshold == pytest.approx(0.1)
 
 
+def test_a_scene_outside_a_tight_scenario_but_near_it_is_unfamiliar_and_still_gets_its_adjustment():
+    artifact = made_up_artifact(adjustments=np.full((2, 3, 4), 0.1), radius=0.1)
+    device = Device(like(0), artifact)
+    assert (device.combo, device.selector.familiar) == (LARGE, False)
+    assert device.adjustment.wider == pytest.approx(0.1)
+
+
 def test_in_an_unfamiliar_scene_peoples_size_decides_and_a_probe_reveals_small_ones():
     device, near = Device(STRANGE), [Track(1, (0, 0, 130, 370), (260, 0), 0.9)]
     for second in range(4):

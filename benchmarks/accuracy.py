@@ -28,6 +28,8 @@ def run(shared: Path) -> Iterator[Figure]:
         yield Figure(f"{title}: HOTA", _mean(scores, "default"), detail=_rivals(scores))
         yield Figure(f"{title}: over peer.py yolox", _mean(scores, "default") - peer, at_least=lead, detail=line)
         yield _gain(f"{title}: over the best fixed combo", scores, at_least=-1)
+        if factor == 1:
+            yield from (Figure(f"{title}: fixed {c.name}", _mean(scores, c.name)) for c in unseen[0][1].combos)
 
     gains, unadjusted_gains = [], []
     for factor in _LEAD_OVER_PEER:

@@ -14,7 +14,7 @@ from offline_tools.training.graph import operations_of
 from offline_tools.training.weights import load_weights
 
 TARGETS = {"stride-s": (0.02, 0.6), "stride-m": (0.05, 1.3)}  # lead in AP50, and share of YOLOX-nano's time
-PEER_THRESHOLD, STRIDE_THRESHOLD = 0.35, 0.45
+PEER_THRESHOLD, STRIDE_THRESHOLD = 0.35, 0.65
 MODELS = Path(str(importlib.resources.files("sceneshift_models")))
 
 # peer.py fixes its tracker's threshold, so the tracker is swapped for one with the threshold given.

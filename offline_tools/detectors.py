@@ -56,7 +56,7 @@ def detector_key(family: Family, size: int) -> str:
     """Changes with anything that could change the combo's detections."""
     code = cache.code_digest(*modules_of(family), appearance)
     content = hashlib.sha256(family.weights + str(family.conventions or "").encode()).digest()
-    return cache.key_of(family.name, family.kind, content, size, code)
+    return cache.key_of(family.name, family.kind, content, size, family.two_scales, code)
 
 
 def runnable(families: Iterable[Family]) -> list[Family]:

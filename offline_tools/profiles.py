@@ -96,7 +96,8 @@ def _twin(family: Family) -> Family | None:
     if family.kind != "stride":
         return None
     shape = _shape(family)
-    return next((f for f in bundled_families().values() if f.kind == "stride" and _shape(f) == shape), None)
+    alike = (f for f in bundled_families().values() if (f.kind, f.two_scales) == (family.kind, family.two_scales))
+    return next((f for f in alike if _shape(f) == shape), None)
 
 
 def _shape(family: Family) -> list[list[int]]:

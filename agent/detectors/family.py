@@ -38,6 +38,7 @@ class Family(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     sizes: tuple[InputSize, ...]
     weights: bytes = b""
     conventions: Conventions | None = None
+    two_scales: bool = False  # a Stride network also takes a coarse look at each frame
 
     def combo_name(self, size: int) -> str:
         return f"{self.name}@{size}"

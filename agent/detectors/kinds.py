@@ -11,13 +11,14 @@ from agent.values import Size
 
 # The class, and the modules whose code decides what it finds. The first holds the class; none loads until it is used.
 _KINDS = {
-    "stride": ("Stride", ("stride", "suppression")),
+    "stride": ("Stride", ("stride", "two_scales", "suppression")),
     "hog": ("Hog", ("hog", "suppression")),
     "channels": ("ChannelDetector", ("channels.detector", "channels.pyramid", "channels.features", "channels.forest")),
     "tflite": ("ForeignDetector", ("foreign", "layouts", "suppression")),
 }
 
 STRIDE_SIZES = (224, 320, 416, 512, 640, 800)
+_TWO_SCALE_SIZES = (640, 800)  # below these, near people are not too large for one look
 CLASSIC_SIZES = (320, 640)
 _CHANNEL_FAMILIES = ("acf", "ldcf")
 
@@ -40,12 +41,14 @@ def modules_of(family: Family) -> list[ModuleType]:
 
 def default_families() -> dict[str, Family]:
     """The Stride networks and HOG."""
-    networks = [
-        Family(name=file.name.removesuffix(".tflite"), kind="stride", sizes=STRIDE_SIZES, weights=file.read_bytes())
-        for file in sorted(files("sceneshift_models").iterdir(), key=lambda file: file.name)
-        if file.name.endswith(".tflite")
+    medium, small = ((files("sceneshift_models") / f"stride-{shape}.tflite").read_bytes() for shape in "ms")
+    families = [
+        Family(name="stride-m", kind="stride", sizes=STRIDE_SIZES, weights=medium),
+        Family(name="stride-m2", kind="stride", sizes=_TWO_SCALE_SIZES, weights=medium, two_scales=True),
+        Family(name="stride-s", kind="stride", sizes=STRIDE_SIZES, weights=small),
+        Family(name="hog", kind="hog", sizes=CLASSIC_SIZES),
     ]
-    return {family.name: family for family in [*networks, Family(name="hog", kind="hog", sizes=CLASSIC_SIZES)]}
+    return {family.name: family for family in families}
 
 
 def bundled_families() -> dict[str, Family]:

@@ -6,25 +6,46 @@ import numpy as np
 from agent.detectors.family import SCORE_FLOOR, Family, shaped_input
 from agent.detectors.network import Loader, Tensor, input_size_of
 from agent.detectors.suppression import strongest_by_vote
+from agent.detectors.two_scales import fused
 from agent.errors import BadInput
 from agent.values import Detections, Floats, Image, Size
 
 _STRIDES = (8, 16, 32)
+_COARSE_SHARE = 0.55  # of the size, for a second look; it adds 30% to the pixels
 
 
 class Stride:
     def __init__(self, family: Family, size: int, frame_size: Size, load: Loader) -> None:
+        self._fine = _Look(family, size, frame_size, load)
+        self._coarse = _Look(family, round(_COARSE_SHARE * size), frame_size, load) if family.two_scales else None
+
+    def __call__(self, image: Image) -> Detections:
+        pixels = cv2.resize(image, self._fine.input_size)
+        found = self._fine(pixels)
+        if not self._coarse:
+            return found
+        # In a mirror, so that the two looks share fewer of their mistakes.
+        mirrored = self._coarse(cv2.flip(cv2.resize(pixels, self._coarse.input_size), 1))
+        mirrored.boxes[:, 0] = self._coarse.frame_size[0] - mirrored.boxes[:, 0] - mirrored.boxes[:, 2]
+        return fused([found, mirrored], np.array([self._fine.zoom, self._coarse.zoom]))
+
+
+class _Look:
+    """The network at one input size."""
+
+    def __init__(self, family: Family, size: int, frame_size: Size, load: Loader) -> None:
+        self.frame_size = frame_size
         self._name = family.name
         self._net = load(shaped_input(size, frame_size))
-        self._input_size = input_size_of(self._net)
-        self._to_source = np.tile(np.divide(frame_size, self._input_size), 2)
+        self.input_size = input_size_of(self._net)
+        self._to_source = np.tile(np.divide(frame_size, self.input_size), 2)
+        self.zoom = self.input_size[1] / frame_size[1]
         if self._net.blank.stored.dtype != np.int8:
             raise BadInput(f"{family.name} is not a Stride model: its input is not int8")
 
-    def __call__(self, image: Image) -> Detections:
-        pixels = cv2.resize(image, self._input_size)
+    def __call__(self, pixels: cv2.typing.MatLike) -> Detections:
         outputs = self._net(np.bitwise_xor(pixels, 128).view(np.int8))
-        maps = {(self._input_size[1] // o.shape[0], o.shape[2]): o for o in outputs if len(o.shape) == 3}
+        maps = {(self.input_size[1] // o.shape[0], o.shape[2]): o for o in outputs if len(o.shape) == 3}
         if set(maps) != {(stride, channels) for stride in _STRIDES for channels in (1, 4)}:
             raise BadInput(f"{self._name} is not a Stride model: it lacks score and box maps at three strides")
         found = (_candidates(maps[stride, 1], maps[stride, 4], stride) for stride in _STRIDES)

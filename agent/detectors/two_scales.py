@@ -1,0 +1,39 @@
+"""One answer from two looks at a frame: a fine one for the far people, and a coarse one for the near."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from agent.boxes import ious
+from agent.detectors.family import SCORE_FLOOR
+from agent.detectors.suppression import strongest
+from agent.values import Detections, Floats
+
+# How far a look is trusted, by a person's height in its input. Stride has learnt few people beyond these heights.
+_LOG_HEIGHTS, _TRUSTS = np.log([14, 45, 170, 330]), (0.05, 1, 1, 0.1)
+_SAME_PERSON_IOU = 0.5
+
+
+def fused(looks: Sequence[Detections], zooms: Floats) -> Detections:
+    """`zooms` are each look's input pixels to a source pixel.
+
+    A score is the mean over the looks, by trust. So what only one of two able looks saw is halved, as most clutter
+    is, while somebody too small for the coarse look keeps the score that the fine one gave.
+    """
+    boxes, scores = np.vstack([look.boxes for look in looks]), np.concatenate([look.scores for look in looks])
+    if not len(scores):
+        return Detections.none()
+    source = np.repeat(np.arange(len(looks)), [len(look.scores) for look in looks])
+    people = strongest(boxes, scores * _trust(boxes[:, 3] * zooms[source]) ** 0.3).boxes
+    overlaps = ious(people, boxes)
+    evidence = scores * ((overlaps == overlaps.max(0)) & (overlaps > _SAME_PERSON_IOU))
+    trust = _trust(people[:, 3:] * zooms)
+    by_look = np.column_stack([evidence[:, source == look].max(1, initial=0) for look in range(len(looks))])
+    means = (by_look * trust).sum(1) / trust.sum(1)
+    kept = np.argsort(-means)[: np.count_nonzero(means >= SCORE_FLOOR)]
+    votes = (evidence**2 * trust[:, source])[kept]
+    return Detections(votes @ boxes / votes.sum(1, keepdims=True), means[kept])
+
+
+def _trust(heights: Floats) -> Floats:
+    return np.asarray(np.interp(np.log(heights), _LOG_HEIGHTS, _TRUSTS))

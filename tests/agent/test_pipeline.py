@@ -39,7 +39,8 @@ def play(artifact, walkers_at, seconds, slowdown=lambda _: 1, pinned="stride-s@2
 
 def test_tracks_survive_switches_down_and_up(artifact):
     overload = 0.06 / artifact.profile.latencies["stride-s@224"]
-    results = play(artifact, lambda _: TWO_WALKERS[:1], 8, lambda now: overload if 1 < now < 3 else 1, pinned=None)
+    # It takes two slow frames to step down, and the strongest combo needs over a second for each.
+    results = play(artifact, lambda _: TWO_WALKERS[:1], 8, lambda now: overload if 1 < now < 5.5 else 1, pinned=None)
     assert "overload" in [switch.reason for result in results for switch in result.switches]
     assert results[25].combo == "stride-s@224" != results[-1].combo
     assert all([track.id for track in result.tracks] == [1] for result in results[1:])

@@ -96,7 +96,8 @@ def _first_weights(args: argparse.Namespace) -> Weights:
         if not Path(args.start).exists():
             raise BadInput(f"--from {args.start} is neither a file nor one of {', '.join(SHAPES)}")
         trained = load_weights(Path(args.start))
-    if trained and not args.shape:
+    # A network keeps its name when its blocks are pruned, and users' own may descend from a wider one.
+    if trained and (not args.shape or trained.shape.widths == SHAPES[args.shape].widths):
         return trained
     from offline_tools.training.net import fresh_weights
 

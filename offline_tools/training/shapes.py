@@ -16,6 +16,6 @@ class Shape:
 
 
 SHAPES = {
-    "stride-s": Shape(stem=(16, 24), widths=(40, 64, 128), inner=(96, 128, 256), depths=(1, 3, 2), neck=48),
+    "stride-s": Shape(stem=(16, 24), widths=(40, 64, 128), inner=(64, 96, 192), depths=(1, 3, 2), neck=48),
     "stride-m": Shape(stem=(16, 32), widths=(56, 96, 160), inner=(128, 224, 384), depths=(2, 5, 3), neck=64),
 }

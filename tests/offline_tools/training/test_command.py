@@ -2,6 +2,7 @@ import argparse
 import importlib.util
 import subprocess
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -73,6 +74,13 @@ def test_fine_tuning_changes_the_weights_and_can_be_resumed(train, tmp_path, seq
     train(f"{line} --minutes {first.seconds / 60 + 0.0001} --resume")
     assert load_checkpoint(tmp_path / "custom.checkpoint.npz").steps > first.steps > 0
     assert (load_weights(tmp_path / "custom.npz").arrays["box.0.bias"] != stride_s.arrays["box.0.bias"]).all()
+
+
+@needs_torch
+def test_a_network_with_wider_blocks_than_its_named_shape_is_kept(train, tmp_path, sequence, stride_s, monkeypatch):
+    monkeypatch.setitem(command.SHAPES, "stride-s", replace(stride_s.shape, inner=(16, 16, 16)))
+    train("--from stride-s --shape stride-s yard --minutes 0")
+    assert load_weights(tmp_path / "custom.npz").shape == stride_s.shape
 
 
 @pytest.mark.parametrize("existing", ["custom.tflite", "custom.npz", "custom.checkpoint.npz"])

@@ -39,12 +39,14 @@ def run(shared: Path) -> Iterator[Figure]:
                 _start(path, port, folder, "--artifact", str(folder / "site.ssa")).wait()
             (folder / "heard.jsonl").write_text("\n".join(map(json.dumps, messages)))
             live = float(reference.run_peer_tool(shared / "tools/streaming.py", path, folder / "heard.jsonl"))
-            replayed = Trial(recording, artifact).score().hota
+            trial = Trial(recording, artifact)
+            replayed, combos = trial.score().hota, {r.frame.number: r.combo for r in trial.play().results}
+            # A replay's load is steady. Where this machine's was not, the agent switches, and so parts from it.
+            alike = np.mean([combos.get(message["frame"]) == message["combo"] for message in messages])
             floor = 40 if recording.name in ("TUD-Stadtmitte", "PETS09-S2L1") else None
             yield Figure(f"{recording.name}, left out: live HOTA by streaming.py", live, at_least=floor)
-            yield Figure(
-                "  its distance from the replay", abs(live - replayed), at_most=2, detail=f"replay {replayed:.1f}"
-            )
+            detail = f"replay {replayed:.1f}, with the same combo on {alike:.0%} of the frames"
+            yield Figure("  its distance from the replay", abs(live - replayed), at_most=2, detail=detail)
         for rivals in (2, 12):
             yield _recovery(shared / "sequences/TUD-Stadtmitte", port, folder, rivals)
 

@@ -216,7 +216,8 @@ class _FolderReader:
         return self._index < len(self._footage.files)
 
     def image(self) -> Image:
-        path, (width, height) = self._footage.files[self._index], self._footage.size
+        # A copy, because a Path keeps its text once it has been opened, and memory would grow with every frame.
+        path, (width, height) = Path(self._footage.files[self._index]), self._footage.size
         image = read_image(path)
         if self._footage.stills:
             return _fitted(image, self._footage.size)

@@ -22,7 +22,9 @@ from agent.artifact.file import pack
 from agent.clock import unix_time
 from benchmarks import reference
 from benchmarks.figures import Figure
+from offline_tools.evaluation.hota import tally
 from offline_tools.evaluation.policies import Trial
+from offline_tools.evaluation.streaming import compare
 
 AGENT = str(Path(sys.executable).with_name("sceneshift"))
 Messages = list[dict[str, Any]]
@@ -39,8 +41,9 @@ def run(shared: Path) -> Iterator[Figure]:
                 _start(path, port, folder, "--artifact", str(folder / "site.ssa")).wait()
             (folder / "heard.jsonl").write_text("\n".join(map(json.dumps, messages)))
             live = float(reference.run_peer_tool(shared / "tools/streaming.py", path, folder / "heard.jsonl"))
-            trial = Trial(recording, artifact)
-            replayed, combos = trial.score().hota, {r.frame.number: r.combo for r in trial.play().results}
+            played = Trial(recording, artifact).play()
+            replayed = tally(compare(recording, played.deliveries)).hota
+            combos = {result.frame.number: result.combo for result in played.results}
             # A replay's load is steady. Where this machine's was not, the agent switches, and so parts from it.
             alike = np.mean([combos.get(message["frame"]) == message["combo"] for message in messages])
             floor = 40 if recording.name in ("TUD-Stadtmitte", "PETS09-S2L1") else None

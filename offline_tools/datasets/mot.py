@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -33,16 +34,19 @@ def read_mot(path: Path, length: int | None = None, *, mot20: bool = False) -> L
     _check_header(path, table.header)
     usual = Counter(len(row.values) for row in table.rows).most_common(1)
     kept: dict[tuple[float, float], list[float]] = {}
+    things = []
     for row in table.rows:
         _check(row, usual[0][0], length)
         frame, person, left, top, width, height = row.values[:6]
         if (scored := _scored(row.values, classes)) is None:
+            things.append([frame, left - 1, top - 1, width, height])
             continue
         if (frame, person) in kept:
             advice = "; in CVAT, draw tracks rather than shapes" if person < 0 else ""
             raise BadInput(f"{row.place}: id {person:g} appears twice on frame {frame:g}{advice}")
         kept[frame, person] = [frame, person, left - 1, top - 1, width, height, scored]
-    return Labels.of(np.array(list(kept.values())).reshape(-1, 7))
+    people = Labels.of(np.array(list(kept.values())).reshape(-1, 7))
+    return replace(people, things=np.array(sorted(things)).reshape(-1, 5))
 
 
 def mot_text(labels: Labels) -> str:

@@ -56,8 +56,10 @@ def against_labels(labels: Labels, frame: int, boxes: Floats) -> tuple[Ints, Int
     scored, overlap = labels.scored[rows], ious(labels.boxes[rows], boxes)
     kept = np.ones(len(boxes), bool)
     if (overlap[~scored] >= MATCH_IOU).any():
-        people, found = linear_sum_assignment(-overlap * (overlap >= MATCH_IOU))
-        kept[found[(overlap[people, found] >= MATCH_IOU) & ~scored[people]]] = False
+        # As in TrackEval, a box that fits some other thing better is not excused by a distractor beside it.
+        fit = np.vstack([overlap, ious(labels.things_on(frame), boxes)])
+        labelled, found = linear_sum_assignment(-fit * (fit >= MATCH_IOU))
+        kept[found[(fit[labelled, found] >= MATCH_IOU) & np.isin(labelled, np.flatnonzero(~scored))]] = False
     return labels.ids[rows][scored], kept.nonzero()[0], overlap[scored][:, kept]
 
 

@@ -40,9 +40,10 @@ def of_classes(*classes):
     return "".join(f"1,{kind},10,10,20,50,1,{kind},1\n" for kind in classes)
 
 
-def test_mot16_keeps_distractors_unscored_and_drops_other_things(tmp_path):
+def test_mot16_keeps_distractors_unscored_and_sets_other_things_apart(tmp_path):
     labels = read(tmp_path, of_classes(1, 3, 6, 7) + "1,20,10,10,20,50,0,1,1\n")
     assert dict(zip(labels.ids, labels.scored, strict=True)) == {1: True, 7: False}
+    assert labels.things_on(1).tolist() == [[9, 9, 20, 50]] * 3
 
 
 def test_mot20_has_one_more_distractor(tmp_path):

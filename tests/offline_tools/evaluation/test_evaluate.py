@@ -55,15 +55,21 @@ def test_a_bad_slowdown_is_refused(sequence, slowdown):
     assert "--slowdown" in refusal(design("evaluate", sequence, "--slowdown", slowdown))
 
 
+# The tool's command line rounds to a tenth, which would hide a box or two that are scored differently.
+UNROUNDED = """
+import json, pathlib, runpy, sys
+print(runpy.run_path(sys.argv[1])["streaming_hota"](pathlib.Path(sys.argv[2]), json.load(sys.stdin)))
+"""
+
+
 @needs_shared
-@pytest.mark.parametrize("latency", [0.01, 0.11])
-def test_streaming_hota_equals_the_independent_tools_on_footage_with_distractors(tmp_path, latency):
+# No message arrives at the very moment of a capture, where rounding would decide whether it was in time.
+@pytest.mark.parametrize("latency", [0.01, 0.1093])
+def test_streaming_hota_equals_the_independent_tools_on_footage_with_distractors(latency):
     path = SHARED / "sequences/MOT16-02-first30"
     (recording,) = sweep([open_sequence(path)], [default_families()["stride-s"]])
     deliveries = replay_combo(recording, Combo(name="stride-s@640", family="", size=640, threshold=0.3), latency)
     messages = [vars(d) | {"time": (d.frame - 1) / recording.fps, "tracks": [*map(vars, d.tracks)]} for d in deliveries]
-    (tmp_path / "heard.jsonl").write_text("\n".join(map(json.dumps, messages)))
-    theirs = subprocess.check_output(
-        [require_peers(), "-B", SHARED / "tools/streaming.py", path, tmp_path / "heard.jsonl"]
-    )
-    assert tally(compare(recording, deliveries)).hota == pytest.approx(float(theirs), abs=0.051)
+    command = [require_peers(), "-c", UNROUNDED, SHARED / "tools/streaming.py", path]
+    theirs = subprocess.check_output(command, input=json.dumps(messages), text=True)
+    assert tally(compare(recording, deliveries)).hota == pytest.approx(float(theirs), abs=1e-6)

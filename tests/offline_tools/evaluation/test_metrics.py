@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from agent.boxes import ious
+from offline_tools.datasets.mot import read_mot
 from offline_tools.evaluation.clear import clear, idf1
 from offline_tools.evaluation.hota import tally
-from offline_tools.evaluation.streaming import Comparison
+from offline_tools.evaluation.streaming import Comparison, against_labels
 from tests.support.programs import require_peers
 
 
@@ -35,6 +36,12 @@ def test_finding_nobody():
 
 def test_misses_are_kept_by_frame():
     assert tally(one_person([7, None, 7])).misses.tolist() == [0, 1, 0]
+
+
+def test_a_distractor_excuses_no_box_that_fits_a_bicycle_better(tmp_path):
+    (tmp_path / "gt.txt").write_text("2,1,1,1,20,50,0,7,1\n3,1,1,1,20,50,0,7,1\n3,2,5,1,20,50,0,4,1\n")
+    labels, on_bicycle = read_mot(tmp_path / "gt.txt").part(1, 3), np.array([[4.0, 0, 20, 50]])
+    assert [against_labels(labels, frame, on_bicycle)[1].tolist() for frame in (1, 2)] == [[], [0]]
 
 
 def sloppy_tracking(seed):

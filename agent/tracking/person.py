@@ -3,14 +3,20 @@
 import math
 from typing import NamedTuple
 
+from agent.boxes import iou
 from agent.tracking.kalman import BoxFilter, Centred
 from agent.tracking.tuning import Tuning
+from agent.values import Box
 
 
 class Sighting(NamedTuple):
     box: Centred
     score: float
     look: list[float]
+
+    def overlap(self, other: Box) -> float:
+        x, y, width, height = self.box
+        return iou((x - width / 2, y - height / 2, width, height), other)
 
 
 class Person:
@@ -34,9 +40,9 @@ class Person:
     def believed(self, time: float) -> bool:
         return self.confirmed and self._recent_margin >= -self._tuning.fading_margin and not self.is_fixture(time)
 
-    def see(self, time: float, elapsed: float, sighting: Sighting, threshold: float) -> None:
+    def see(self, time: float, elapsed: float, sighting: Sighting, threshold: float, doubt: float = 1.0) -> None:
         tuning, margin = self._tuning, sighting.score - threshold
-        self.filter.correct(sighting.box, (threshold / sighting.score) ** tuning.doubt_power)
+        self.filter.correct(sighting.box, doubt * (threshold / sighting.score) ** tuning.doubt_power)
         self.last_seen, self.score = time, sighting.score
         self._sightings += 1
         if margin >= 0:

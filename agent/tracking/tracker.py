@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import TypeVar
 
-from agent.boxes import iou, shared_area
+from agent.boxes import shared_area
 from agent.tracking.appearance import LOOK_LENGTH, unlikeness
 from agent.tracking.camera_motion import Motion
 from agent.tracking.person import Person, Sighting
@@ -62,12 +62,19 @@ class Tracker:
         matches = self._associate(sightings, threshold)
         for index, person in matches.items():
             person.see(time, elapsed, sightings[index], threshold)
+        strays = []
+        for index, sighting in enumerate(sightings):
+            if sighting.score >= threshold and index not in matches:
+                if owner := self._just_missed_at(sighting, time - elapsed):
+                    owner.see(time, elapsed, sighting, threshold, self._tuning.reclaim_doubt)
+                else:
+                    strays.append(sighting)
         self._keep(lambda person: person.confirmed or person.last_seen == time)
         in_view = [person.filter.box for person in self._people if person.last_seen == time]
         newcomers = [
             Person(time, sighting, threshold, self._tuning)
-            for index, sighting in enumerate(sightings)
-            if sighting.score >= threshold and index not in matches and not self._repeats(sighting, in_view)
+            for sighting in strays
+            if all(sighting.overlap(box) < self._tuning.duplicate_iou for box in in_view)
         ]
         self._people += newcomers
         return self._published(in_view + [person.filter.box for person in newcomers], camera)
@@ -109,10 +116,12 @@ class Tracker:
                 taken.add(row)
         return matches
 
-    def _repeats(self, sighting: Sighting, in_view: list[Box]) -> bool:
-        x, y, width, height = sighting.box
-        box = (x - width / 2, y - height / 2, width, height)
-        return any(iou(box, other) >= self._tuning.duplicate_iou for other in in_view)
+    def _just_missed_at(self, sighting: Sighting, last_update: float) -> Person | None:
+        """A pole or a neighbour can spoil a person's look or box for a few frames, which makes them nobody new."""
+        since = last_update - self._tuning.reclaim_seconds
+        missed = (person for person in self._people if person.id and since <= person.last_seen < self._time)
+        nearest = max(missed, key=lambda person: sighting.overlap(person.filter.box), default=None)
+        return nearest if nearest and sighting.overlap(nearest.filter.box) >= self._tuning.duplicate_iou else None
 
     def _keep(self, stays: Callable[[Person], bool]) -> None:
         kept = list(filter(stays, self._people))

@@ -19,7 +19,7 @@ class Tuning:
     gate: float = 27.0  # the dearest match to a strong detection
     weak_gate: float = 13.0
     vagueness_weight: float = 0.8
-    look_weight: float = 48.0
+    look_weight: float = 54.0
     look_seconds: float = 1.7  # how fast a remembered look follows the person
     doubt_power: float = 2.2  # how much less a weak detection's box is trusted
     aspect_pull: float = 0.25  # how far a box's width is drawn to a walking person's, since limbs swing
@@ -29,3 +29,5 @@ class Tuning:
     hidden_cover: float = 0.5
     memory_seconds: float = 4.0  # its id waits this long for the person to reappear
     duplicate_iou: float = 0.45  # a detection that overlaps a tracked person so much starts no track
+    reclaim_seconds: float = 0.5  # for so long after being missed, that person takes it even if it looks wrong
+    reclaim_doubt: float = 6.0  # how much less its box is then trusted

@@ -74,6 +74,18 @@ def test_looks_tell_apart_two_who_changed_places_unseen():
     assert tracks[0].box[0] > tracks[1].box[0]
 
 
+def test_a_look_spoilt_for_a_moment_starts_no_second_track():
+    frames = follow(lambda t: people(100 + 40 * t, shades=[220 if 1 < t < 1.35 else 40]), np.arange(0, 2, 0.1))
+    assert all([(track.id, track.predicted) for track in tracks] == [(1, False)] for tracks in frames)
+
+
+def test_a_stranger_who_appears_where_somebody_left_a_second_ago_gets_a_new_id():
+    def seen_at(time):
+        return people() if 1 < time < 2 else people(100, shades=[40 if time <= 1 else 220])
+
+    assert [track.id for track in follow(seen_at, np.arange(0, 3, 0.1))[-1]] == [2]
+
+
 def test_every_published_id_ends_once_and_is_never_reused():
     tracker = Tracker()
     follow(lambda _: people(100, 500), [0, 0.1], tracker)

@@ -1,11 +1,12 @@
 """Times every stage on this machine."""
 
+import functools
 import itertools
 import logging
 import os
 import platform
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import psutil
@@ -16,7 +17,6 @@ from agent.detectors.backend import Backend
 from agent.detectors.family import Family
 from agent.health.thermal import Thermometer
 from agent.profile import Profile, Soak, Timing
-from agent.values import Image
 from agent.workloads import Work
 
 log = logging.getLogger(__name__)
@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 Timer = Callable[[], float]
 
 _FEWEST_RUNS, _MOST_RUNS = 5, 100
+_ROUNDS = 5
+_SECONDS_A_COMBO = 0.4
 _SOAK_PERIODS = 12
 _FRAMES_DECODED = 100
 
@@ -46,12 +48,16 @@ def measure_profile(
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     counts = sorted({threads, *(count for count in (1, 2, 4) if count <= cores)})
     combos = {family.combo_name(size): (family, size) for family in families for size in family.sizes}
-    timings, latencies = list[Timing](), {}
-    for combo, (family, size) in combos.items():
-        found = {n: _time_combo(family, size, image, n, backend) for n in counts if is_network(family) or n == threads}
-        log.info("%-16s %s", combo, "   ".join(map(_in_brief, found.values())))
-        timings += found.values()
-        latencies[combo] = found[threads].median
+    loaders = {
+        (combo, count): functools.partial(workloads.detecting, family, size, image, count, backend)
+        for combo, (family, size) in combos.items()
+        for count in (counts if is_network(family) else [threads])
+    }
+    # Every round loads every network again, which can take an accelerator minutes.
+    timings = time_in_rounds(loaders, _ROUNDS if backend.name == "litert" else 1)
+    for combo, found in itertools.groupby(timings, lambda timing: timing.combo):
+        log.info("%-16s %s", combo, "   ".join(map(_in_brief, found)))
+    latencies = {timing.combo: timing.median for timing in timings if timing.threads == threads}
     stages = {stage: typical_seconds(work) for stage, work in workloads.stages(image).items()}
     decoding = _decoding_seconds(footage) if footage else typical_seconds(workloads.decoding_jpeg(image))
     soak = None
@@ -77,6 +83,42 @@ def measure_profile(
     )
 
 
+def time_in_rounds(
+    loaders: Mapping[tuple[str, int], Callable[[], Work]], rounds: int, timer: Timer = time.perf_counter
+) -> list[Timing]:
+    """`loaders` is by combo and threads. Only one is loaded at a time, since a small board cannot hold them all.
+
+    The governor carries one combo's timings over to the others, so their proportions matter most. A burst of other work
+    would spoil those of the combos that it fell on, so they come from each combo's quietest round.
+    """
+    runs: dict[tuple[str, int], list[list[float]]] = {key: [] for key in loaders}
+    memory: dict[tuple[str, int], int] = {}
+    for turn in range(1, rounds + 1):
+        log.info("timing the detectors, round %d of %d", turn, rounds)
+        for key, load in loaders.items():
+            work = load()
+            runs[key].append(_sample(work, _SECONDS_A_COMBO / rounds, timer, _FEWEST_RUNS // rounds))
+            memory.setdefault(key, psutil.Process().memory_info().rss // 2**20)
+            del work
+    medians = np.array([[np.median(in_round) for in_round in by_round] for by_round in runs.values()])
+    quietest = medians.min(1)
+    usual_load = np.median(medians / quietest[:, None])
+    timings = []
+    for ((combo, threads), by_round), median in zip(runs.items(), quietest * usual_load, strict=True):
+        p90, worst = map(_rounded, np.maximum(np.percentile(np.concatenate(by_round), (90, 100)), median))
+        timings.append(
+            Timing(
+                combo=combo,
+                threads=threads,
+                median=_rounded(median),
+                p90=p90,
+                worst=worst,
+                memory_mb=memory[combo, threads],
+            )
+        )
+    return timings
+
+
 def typical_seconds(work: Work, timer: Timer = time.perf_counter) -> float:
     return _rounded(np.median(_sample(work, 0.2, timer)))
 
@@ -93,13 +135,6 @@ def run_soak(combo: str, work: Work, seconds: float, timer: Timer = time.perf_co
     return Soak(combo=combo, seconds=seconds, latencies=tuple(latencies), celsius=tuple(celsius))
 
 
-def _time_combo(family: Family, size: int, image: Image, threads: int, backend: Backend) -> Timing:
-    work = workloads.detecting(family, size, image, threads, backend)
-    median, p90, worst = map(_rounded, np.percentile(_sample(work, 0.4, time.perf_counter), (50, 90, 100)))
-    memory = psutil.Process().memory_info().rss // 2**20
-    return Timing(combo=family.combo_name(size), threads=threads, median=median, p90=p90, worst=worst, memory_mb=memory)
-
-
 def _decoding_seconds(footage: Footage) -> float:
     """The mean, since key frames are rare and dear."""
     images = footage.images()
@@ -108,10 +143,10 @@ def _decoding_seconds(footage: Footage) -> float:
     return (time.perf_counter() - began) / count
 
 
-def _sample(work: Work, seconds: float, timer: Timer) -> list[float]:
+def _sample(work: Work, seconds: float, timer: Timer, fewest: int = _FEWEST_RUNS) -> list[float]:
     work()
     runs: list[float] = []
-    while len(runs) < _FEWEST_RUNS or (sum(runs) < seconds and len(runs) < _MOST_RUNS):
+    while len(runs) < fewest or (sum(runs) < seconds and len(runs) < _MOST_RUNS):
         runs.append(_once(work, timer))
     return runs
 

@@ -4,7 +4,7 @@ import pytest
 
 from agent.errors import BadInput
 from agent.profile import read_profile
-from agent.profiling import run_soak
+from agent.profiling import run_soak, time_in_rounds
 from tests.support.programs import ROOT
 
 SAMPLE = ROOT / "tests/samples/profile-format-1.json"
@@ -47,3 +47,18 @@ def test_a_soak_shows_a_simulated_board_that_throttles_halfway():
         now[0] += 0.1 if now[0] < 30 else 0.15
 
     assert run_soak("net@1", work, 60, lambda: now[0]).slowdown == 1.5
+
+
+@pytest.mark.parametrize(("busy", "load"), [((0.3, 0.8), 1), ((0.3, 99), 3)])
+def test_other_work_on_a_simulated_board_leaves_the_combos_in_proportion(busy, load):
+    now = [0.0]
+
+    def taking(seconds):
+        def work():
+            now[0] += seconds * (3 if busy[0] < now[0] < busy[1] else 1)
+
+        return lambda: work
+
+    timings = time_in_rounds({(f"net@{n}", 1): taking(n / 1000) for n in (2, 4, 8)}, 5, lambda: now[0])
+    assert [timing.median for timing in timings] == pytest.approx([load * n / 1000 for n in (2, 4, 8)])
+    assert max(timing.worst for timing in timings) == pytest.approx(0.024)

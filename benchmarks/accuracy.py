@@ -16,6 +16,7 @@ from offline_tools.evaluation.slowdown import Slowdown
 from offline_tools.sweep.recording import Recording
 
 _LEAD_OVER_PEER = {1: 5, 4: 5, 10: 7}
+_STEADY_SLOWDOWNS = np.geomspace(1, 40, 15).tolist()
 Scores = list[dict[str, Score]]
 
 
@@ -46,6 +47,20 @@ def run(shared: Path) -> Iterator[Figure]:
         scores, title = _score(unseen, *factors), f"left out, slowdown {Slowdown(factors)}"
         yield Figure(f"{title}: HOTA", _mean(scores, "default"), detail=_rivals(scores))
         yield _gain(f"{title}: over the best that holds", scores, at_least=target)
+
+    yield _gain_at_any_speed("left out", unseen)
+    yield _gain_at_any_speed("halves", halved)
+
+
+def _gain_at_any_speed(split: str, pairs: list[tuple[Recording, Artifact]]) -> Figure:
+    """At any one slowdown the gain is largely luck: which combos just fit, and which identities happen to last."""
+    gains = []
+    for factor in _STEADY_SLOWDOWNS:
+        trials = [Trial(recording, artifact, slowdown=Slowdown((factor,))) for recording, artifact in pairs]
+        gains.append(statistics.fmean(t.score().hota - t.score(pinned=t.best_fixed()).hota for t in trials))
+    detail = f"{min(gains):+.1f} to {max(gains):+.1f}; {sum(gain < -1 for gain in gains)} more than 1 below"
+    name = f"{split}, {len(gains)} slowdowns from 1 to 40: mean gain over the best fixed combo"
+    return Figure(name, statistics.fmean(gains), detail=detail)
 
 
 def _score(pairs: list[tuple[Recording, Artifact]], *factors: float) -> Scores:

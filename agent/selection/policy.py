@@ -13,7 +13,6 @@ from agent.values import Floats
 
 PolicyName = Literal["weighted", "nearest", "euclidean"]
 
-_EQUAL_ERRORS = 0.2  # points of HOTA
 _FAMILIAR_RADII, _STRANGE_RADII = 1.1, 1.45  # distance to a scenario's mean, in that scenario's radii
 _LEAST_RADIUS = 0.02  # a frozen scenario has none
 # Box shapes carry further than verdicts, as to the next street of a moving camera. All design footage has radius 1.
@@ -46,7 +45,6 @@ class Policy:
         self._fitted = np.zeros(self._adjustments.shape[1:])
         self._knows_crowd = False
         self.scenario = 0
-        self.tolerance = _EQUAL_ERRORS if name == "weighted" else 0.0
         self.errors_on_small_people = self._table[self._crowds[:, 0].argmin(), :, 0]
 
     @property

@@ -14,6 +14,7 @@ from agent.selection.policy import Policy, PolicyName
 from agent.values import Floats, Switch
 
 _ENTRY_SHARE = 0.88  # of the budget; a combo may then stay until it needs all of it
+_EQUAL_ERRORS, _CLEAR_GAIN = 0.05, 0.4  # points of HOTA
 _REVIEW_SECONDS = 0.5
 _SAME_PACE = 0.03  # a smaller change of cost is not worth ranking the combos again
 _FIRST_HOLD_SECONDS = 1.0
@@ -187,7 +188,7 @@ class Selector:
         # An answer that arrives before the next frame is as good as an instant one.
         late = (costs * self.source_fps > 1) & self._demands.drops_frames
         errors = np.where(fits, self._policy.expected_errors(costs * late), np.inf)
-        tolerance = self._policy.tolerance
-        best = int(np.where(errors <= errors.min() + tolerance, costs, np.inf).argmin())
-        stays = errors[self._current] < errors.min() + 2 * tolerance and costs[best] > 0.6 * costs[self._current]
+        equal, clear = (0.0, 0.0) if self.follows_paper else (_EQUAL_ERRORS, _CLEAR_GAIN)
+        best = int(np.where(errors <= errors.min() + equal, costs, np.inf).argmin())
+        stays = errors[self._current] < errors.min() + clear and costs[best] > 0.6 * costs[self._current]
         return self._current if incumbent and stays else best

@@ -114,7 +114,8 @@ def test_delay_reranks_combos_unless_no_frame_is_dropped():
 
 
 def test_among_equals_the_cheapest():
-    assert Device(like(0), made_up_artifact(((40.1, 40, 40), (40.1, 40, 40)))).combo == SMALL
+    assert Device(like(0), made_up_artifact(((40.03, 40, 40), (40.03, 40, 40)))).combo == SMALL
+    assert Device(like(0), made_up_artifact(((40.15, 40, 40), (40.15, 40, 40)))).combo == MEDIUM
 
 
 def test_the_papers_rule_takes_the_nearest_scenarios_fewest_misses():

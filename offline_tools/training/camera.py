@@ -8,9 +8,13 @@ from numpy.random import Generator
 
 from agent.values import Image
 
+THERMAL_PALETTES = (cv2.COLORMAP_INFERNO, cv2.COLORMAP_JET, cv2.COLORMAP_HOT, cv2.COLORMAP_BONE)
+
 
 def relight(random: Generator, image: Image) -> Image:
     """Another exposure and white balance; sometimes night, sometimes the grey of a near-infrared camera."""
+    if random.random() < 0.04:
+        return false_colours(random, image)
     if random.random() < 0.1:
         # Dyes and leaves change brightness in infrared, so the grey is no fixed mix of the colours.
         mixing = np.tile(random.dirichlet((1, 1, 1)), (3, 1))
@@ -26,6 +30,13 @@ def relight(random: Generator, image: Image) -> Image:
     cast_of_light = random.uniform(0.92, 1.08, 3) if np.ptp(mixing, axis=0).any() else np.ones(3)
     table = (curve[:, None, None] * cast_of_light * gain).clip(0, 1) * 255
     return cast(Image, cv2.LUT(cv2.transform(image, mixing), table.astype(np.uint8)))
+
+
+def false_colours(random: Generator, image: Image) -> Image:
+    """A thermal camera shows people brighter than their surroundings, where most photographs show them darker."""
+    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+    heat = cv2.bitwise_not(grey) if random.random() < 0.6 else grey
+    return cast(Image, cv2.applyColorMap(heat, int(random.choice(THERMAL_PALETTES))))
 
 
 def degrade(random: Generator, image: Image) -> Image:

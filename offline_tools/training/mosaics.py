@@ -24,7 +24,9 @@ LARGEST_ZOOM = 2.6
 LEAST_VISIBLE = 0.25  # share of a box that must be in the tile
 MOST_COVERED = 0.85  # by the box of a pasted person, who fills about half of it
 PARTIAL_BOX_TRUST = 0.4  # weight in the box loss of a box that may not hold the whole body
-SUBJECT_TILES = 0.64  # the share built around a walker
+SUBJECT_TILES = 0.48  # the share built around a walker
+ANY_POSE_TILES = 0.22  # the share built around anybody: seated, lying, half hidden or seen from above
+TURNED_POSES = 0.35  # the share of those turned by any angle, as under a camera that looks straight down
 SCENERY_TILES = 0.24  # the share taken from pictures of nobody; the rest show anything
 LOOKALIKE_SCENERY = 0.75  # the share of those built around a lookalike, once there are any
 WHOLE, SEEN, TRUST = slice(0, 4), slice(4, 8), 8
@@ -42,6 +44,7 @@ class Mosaics:
         weights = np.array([photo.weight for photo in photos])
         tall = np.array([np.sqrt((photo.subjects[:, 3] - photo.subjects[:, 1]).sum()) for photo in photos])
         self.any_odds, self.subject_odds = np.cumsum(weights), np.cumsum(np.sqrt(weights) * tall)
+        self.pose_odds = np.cumsum(weights * np.sqrt([len(photo.boxes) for photo in photos]))
         self.scenery_odds = np.cumsum(weights**2 * [not len(photo.boxes) for photo in photos])
         self.lone = [(photo.image, box) for photo in photos for box in lone_people(photo)]
         self.cutouts: dict[int, Image | None] = {}
@@ -86,9 +89,9 @@ class Mosaics:
         """Log-uniform, so that every doubling of size is met equally often."""
         return math.exp(math.log(low) + self.random.random() * math.log(high / low))
 
-    def _view(self, room: Floats) -> tuple[Photo, float, Floats]:
-        """A photo, a zoom, and the point of the photo to put in the tile's middle."""
-        kind = self.random.random()
+    def _view(self, room: Floats) -> tuple[Photo, float, Floats, float]:
+        """A photo, a zoom, the point of the photo to put in the tile's middle, and an angle to turn it by."""
+        kind, angle = self.random.random(), 0.0
         if self.subject_odds[-1] > 0 and kind < SUBJECT_TILES:
             photo = self._pick(self.subject_odds)
             heights = photo.subjects[:, 3] - photo.subjects[:, 1]
@@ -96,6 +99,13 @@ class Mosaics:
             tallness = self._between(max(SHORTEST_SUBJECT, 0.22 * room[1]), 1.1 * room[1])
             zoom = min(tallness / (box[3] - box[1]), LARGEST_ZOOM)
             centre = (box[:2] + box[2:]) / 2 + self.random.uniform(-1, 1, 2) * (0.45, 0.33) * room / zoom
+        elif self.pose_odds[-1] > 0 and kind < SUBJECT_TILES + ANY_POSE_TILES:
+            photo = self._pick(self.pose_odds)
+            box = self.random.choice(photo.boxes)
+            length = self._between(SHORTEST_SUBJECT, max(SHORTEST_SUBJECT, 0.8 * room.min()))
+            zoom = min(length / max(*(box[2:] - box[:2]), 1), LARGEST_ZOOM)
+            centre = (box[:2] + box[2:]) / 2 + self.random.uniform(-0.3, 0.3, 2) * room / zoom
+            angle = self.random.vonmises(0, 0.7) if self.random.random() < TURNED_POSES else 0.0
         elif self.lookalikes and kind > 1 - SCENERY_TILES * LOOKALIKE_SCENERY:
             lookalike = self.lookalikes[self._index(self.lookalike_odds)]
             photo, box = lookalike.photo, lookalike.box
@@ -108,22 +118,23 @@ class Mosaics:
         size = np.array(photo.image.shape[1::-1])
         zoom = max(zoom, 0.9 * max(room / size))
         slack = np.abs(size - room / zoom) / 2
-        return photo, zoom, centre.clip(size / 2 - slack, size / 2 + slack)
+        return photo, zoom, centre.clip(size / 2 - slack, size / 2 + slack), angle
 
     def _tile(self, room: Floats) -> tuple[Image, Floats]:
-        photo, zoom, centre = self._view(room)
+        photo, zoom, centre, angle = self._view(room)
         stretch = math.exp(self.random.uniform(-0.12, 0.12))
         # A camera that looks down shortens people, and leans those at the sides.
         squash = self.random.uniform(0.75, 1) if self.random.random() < 0.12 else 1
         lean = self.random.normal(0, 0.09) if self.random.random() < 0.25 else 0
         linear = zoom * np.array([[stretch * self.random.choice((-1, 1)), lean], [-lean, squash / stretch]])
+        linear = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]]) @ linear
         shift = room / 2 - linear @ centre
         warp = np.c_[linear, shift + linear.sum(1) / 2 - 0.5]  # OpenCV counts from the first pixel's centre
         tile = cv2.warpAffine(photo.image, warp, room.astype(int).tolist(), borderValue=(114, 114, 114))
         middles = (photo.boxes[:, :2] + photo.boxes[:, 2:]) / 2 @ linear.T + shift
         # A body is nearer an ellipse than a rectangle, so leaning widens its box only this much.
         halves = np.sqrt(((photo.boxes[:, 2:] - photo.boxes[:, :2]) / 2) ** 2 @ (linear**2).T)
-        return cast(Image, tile), in_view(np.c_[middles - halves, middles + halves], photo.whole, room)
+        return cast(Image, tile), in_view(np.c_[middles - halves, middles + halves], photo.whole & (not angle), room)
 
     def _cutout(self) -> Image | None:
         """People are segmented when first drawn, so that a short run does not pay for all of them."""
@@ -192,7 +203,7 @@ def in_view(boxes: Floats, whole: Flags, room: Floats) -> Floats:
     extent = seen[:, 2:] - seen[:, :2]
     enough = extent.prod(1) > LEAST_VISIBLE * (boxes[:, 2:] - boxes[:, :2]).prod(1)
     rows = np.c_[np.where(whole[:, None], boxes, seen), seen, np.where(whole, 1, PARTIAL_BOX_TRUST)]
-    return cast(Floats, rows[enough & (extent > (2, SHORTEST_PERSON)).all(1)])
+    return cast(Floats, rows[enough & (extent.min(1) > 2) & (extent.max(1) > SHORTEST_PERSON)])
 
 
 def paste(tile: Image, figure: Image, left: int, top: int) -> None:

@@ -70,8 +70,7 @@ class Service:
             if self._succession.absorbs(error):
                 return
             raise
-        if result.detected or not live:
-            self._outputs.frame(result)
+        self._outputs.frame(result)
         self._meter.count(result, time.monotonic() - began)
         for switch in result.switches:
             log.log(

@@ -33,12 +33,14 @@ class Outputs:
         self._sinks = open_sinks(config, identity, source, link, state_dir, self._census)
 
     def frame(self, result: Result) -> None:
-        self._stamp = result.frame.stamp
-        result, events = self._census.see(result)
-        self._share_counts(self._stamp)
-        message = tracks_message(self._identity, result)
-        for sink in self._sinks:
-            sink.frame(result, message)
+        """While a camera idles, only the frames that a detector saw get a message. Any frame may bring a switch."""
+        self._stamp, events = result.frame.stamp, list[Event]()
+        if result.detected or not self._live:
+            result, events = self._census.see(result)
+            self._share_counts(self._stamp)
+            message = tracks_message(self._identity, result)
+            for sink in self._sinks:
+                sink.frame(result, message)
         for switch in result.switches:
             self.event("switch", dataclasses.asdict(switch) | {"scenario": result.scenario}, self._stamp)
         self._tell(events, self._stamp)

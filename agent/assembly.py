@@ -25,6 +25,7 @@ def build_pipeline(
         LiveClock() if source.live else VirtualClock(artifact.profile),
         tracker=tracker,
         may_idle=config.idle,
+        masks=[mask.points for mask in config.masks],
     )
     pipeline.warm_up(source.size)
     return pipeline

@@ -1,10 +1,8 @@
 """`sceneshift`, the device's command."""
 
-import argparse
 from collections.abc import Sequence
-from pathlib import Path
 
-from agent.console import dispatch
+from agent.signals import ExitAtOnce
 
 COMMANDS = {
     "run": ("agent.commands.run", "track the people in a video, a folder of frames or a camera"),
@@ -21,10 +19,8 @@ COMMANDS = {
 }
 
 
-def _add_common(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--config", type=Path, metavar="FILE", help="settings in TOML; flags override them")
-    parser.add_argument("--state-dir", metavar="DIR", help="where this agent keeps what it must remember")
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
-    return dispatch("sceneshift", COMMANDS, arguments, _add_common)
+    with ExitAtOnce():
+        from agent.commands.options import add_common
+        from agent.console import dispatch
+    return dispatch("sceneshift", COMMANDS, arguments, add_common)

@@ -12,6 +12,7 @@ from importlib.metadata import version
 from typing import NoReturn
 
 from agent.errors import BadInput
+from agent.signals import ExitAtOnce
 
 Commands = Mapping[str, tuple[str, str]]
 """Name to module and summary. The module has `configure(parser)` and `run(args)`, which may return an exit code."""
@@ -33,7 +34,8 @@ def dispatch(
     quieten_libraries()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     try:
-        args = _parse(program, commands, sys.argv[1:] if arguments is None else arguments, add_common)
+        with ExitAtOnce():
+            args = _parse(program, commands, sys.argv[1:] if arguments is None else arguments, add_common)
         return int(args.run_command(args) or 0)
     except BadInput as error:
         return _complain(program, str(error), 2)

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Protocol
 
 from agent.artifact.content import Combo
@@ -28,7 +29,7 @@ class Perception(Protocol):
 
 def detect_with_looks(detector: Detector, image: Image) -> Detections:
     found = detector(image)
-    return Detections(found.boxes, found.scores, looks_of(image, found.boxes))
+    return replace(found, looks=looks_of(image, found.boxes))
 
 
 class LivePerception:
@@ -41,7 +42,8 @@ class LivePerception:
     def prepare(self, combo: Combo, size: Size) -> None:
         key = (combo.name, size)
         if key not in self._loaded:
-            self._loaded = OrderedDict(item for item in self._loaded.items() if item[0][1] == size)
+            # A camera that changes its resolution has no more use for the old ones. A band is as wide as its frame.
+            self._loaded = OrderedDict(item for item in self._loaded.items() if item[0][1][0] == size[0])
             # An accelerator takes seconds to load one, so there they all stay.
             if len(self._loaded) >= _DETECTORS_KEPT and self.backend.name == "litert":
                 self._loaded.popitem(last=False)

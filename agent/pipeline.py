@@ -1,12 +1,14 @@
 """The core: frames and a clock in, results out. It has no thread, socket or file, so replays run it unchanged."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from agent.artifact.content import Combo
 from agent.clock import Clock
 from agent.perception import Perception
 from agent.scene.analyser import SceneAnalyser, SceneMatcher
-from agent.scene.stillness import Stillness
+from agent.scene.stillness import Polygon, Stillness
 from agent.selection.band import Band, on_whole_frame
 from agent.selection.selector import Selector
 from agent.tracking.camera_motion import CameraMotion
@@ -26,20 +28,20 @@ class Pipeline:
         *,
         tracker: Tracker | None = None,
         may_idle: bool = True,
+        masks: Sequence[Polygon] = (),
     ) -> None:
         self.selector = selector
         self.tracker = tracker or Tracker()
-        self.rest_until = 0.0  # take no frame before this, on the clock
         self._analyser = SceneAnalyser(matcher, clock, may_repeat=not selector.follows_paper) if matcher else None
         self._perception = perception
         self._clock = clock
-        self._stillness = Stillness() if may_idle else None
+        self._stillness = Stillness(masks) if may_idle else None
         self._camera = CameraMotion()
         self._band = Band()
         self._tracks: list[Track] = []
         self._switches: list[Switch] = []
         self._thumbnail: Image | None = None
-        self._started = False
+        self._started = self._capped = False
         self._began = self._detecting = 0.0
         self.idle = False
 
@@ -63,11 +65,12 @@ class Pipeline:
             self._analyse(frame)
             self._review(frame)
         combo = self.selector.combo
-        self._began, self._detecting = self._clock.now(), 0.0
+        self._began, self._detecting, self._capped = self._clock.now(), 0.0, False
         detected = not self._spares_detector(frame)
         tracks = self._track(frame, combo) if detected else []
         switches, self._switches = self._switches, []
-        return Result(frame, combo.name, self.selector.scenario, tracks, self.tracker.take_ended(), switches, detected)
+        ended = self.tracker.take_ended()
+        return Result(frame, combo.name, self.selector.scenario, tracks, ended, switches, detected, self._capped)
 
     def reflect(self, frame: Frame) -> None:
         if self._detecting:
@@ -76,13 +79,13 @@ class Pipeline:
             self.selector.observe_overhead(self._clock.now() - self._began - self._detecting)
             self._probe(frame)
             self._review(frame)
-        self.rest_until = self._began + (self._clock.now() - self._began) / self.selector.duty
 
     def _track(self, frame: Frame, combo: Combo) -> list[Track]:
         # Before the detector, which would push the frame out of the processor's cache.
         motion = self._camera.see(frame, self._glance)
         detections, seen_as = self._detect(frame, combo)
         adjustment = self.selector.adjustment(seen_as)
+        self._capped = detections.best_dropped >= adjustment.believed(seen_as)
         tracks = self.tracker.update(frame.captured, frame.size, detections, adjustment.believed(seen_as), motion)
         self._clock.charge("tracking")
         self._tracks = adjustment.reshaped(tracks)
@@ -101,16 +104,19 @@ class Pipeline:
         return (on_whole_frame(detections, band), zoom) if band and zoom else (detections, combo)
 
     def _probe(self, frame: Frame) -> None:
-        if not self.idle and (combo := self.selector.probe(frame.captured)):
+        if combo := self.selector.probe(frame.captured, idle=self.idle):
+            self._perception.prepare(combo, frame.size)
+            began = self._clock.now()
             found = self._perception.detect(combo, frame)
             self._clock.charge_detection(combo.name)
+            self.selector.observe_probe(combo, self._clock.now() - began)
             self.selector.crowd.see_probe(found.boxes[found.scores >= combo.threshold], self._tracks, frame.size)
 
     def _spares_detector(self, frame: Frame) -> bool:
         if self._stillness is None:
             return False
         if not self.tracker.empty:
-            self._stillness.stir(frame.captured)
+            self._stillness.keep_awake(frame.captured)
         spared = self.tracker.empty and self._stillness.spares_detector(frame.captured, self._glance(frame))
         self.idle = self._stillness.resting(frame.captured)
         return spared

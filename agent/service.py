@@ -29,11 +29,12 @@ class Service:
     ) -> None:
         """`more` gives the fields of `status` that the loop knows nothing of."""
         self._source, self._succession, self._outputs, self._more = source, succession, outputs, more
-        self._pacer = Pacer(config, Thermometer())
+        self._pacer, self._thermometer = Pacer(config), Thermometer()
+        self._pacer.observe_board(self._thermometer.celsius(), 0)
         self._meter = Meter()
         # A journal is kept on the card, and switches never end. They are still events.
         self._switch_level = logging.DEBUG if under_systemd() else logging.INFO
-        self._blind = False
+        self._blind = self._warned_of_cap = False
         self._outages = 0
         self._next_status = 0.0
         self.latest_status: Message = {}
@@ -44,7 +45,7 @@ class Service:
         notify("READY=1")
         while not stop.is_set() and not self._source.finished:
             self._succession.between_frames()
-            rest = self._succession.engine.pipeline.rest_until - time.monotonic() if self._source.live else 0
+            rest = self._pacer.rest_until - time.monotonic() if self._source.live else 0
             if rest > 0 or not self._succession.usable:
                 time.sleep(min(rest, _POLL_SECONDS) if rest > 0 else _POLL_SECONDS)
             elif frame := self._source.read(_POLL_SECONDS):
@@ -72,6 +73,9 @@ class Service:
             raise
         self._outputs.frame(result)
         self._meter.count(result, time.monotonic() - began)
+        if result.capped and not self._warned_of_cap:
+            self._warned_of_cap = True
+            log.warning("frame %d has more people than the detector's limit; the faintest are left out", frame.number)
         for switch in result.switches:
             log.log(
                 self._switch_level, "frame %d: %s, %s: %s", frame.number, switch.combo, switch.reason, switch.detail
@@ -99,12 +103,13 @@ class Service:
     def _report(self) -> None:
         """The watchdog is fed from here, so a pipeline that hangs starves it and a missing camera does not."""
         self._next_status = time.monotonic() + _STATUS_SECONDS
-        self._pacer.read_temperature()
         pipeline = self._succession.engine.pipeline
         status = self._meter.status(pipeline.selector) | self._succession.report() | self._more()
+        celsius = self._thermometer.celsius()
+        self._pacer.observe_board(celsius, self._meter.children.cores)
         status |= {
             "idle": pipeline.idle,
-            "temperature": self._pacer.celsius,
+            "temperature": celsius,
             "limited_by": self._pacer.limited_by,
             "camera": self._source.state,
             "camera_error": self._source.problem,

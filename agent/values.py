@@ -32,6 +32,7 @@ class Detections:
     boxes: Floats  # (n, 4)
     scores: Floats  # (n,), 0..1
     looks: Floats | None = None  # (n, LOOK_LENGTH) colours, where the frame was at hand
+    best_dropped: float = 0.0  # the highest score that a limit on their number left out
 
     @staticmethod
     def none() -> "Detections":
@@ -66,3 +67,4 @@ class Result:
     ended: list[int]  # ids that were published once and will never be again
     switches: list[Switch]  # changes of combo since the result before
     detected: bool = True  # False when an empty, still scene spared the detector
+    capped: bool = False  # the limit on detections left somebody out

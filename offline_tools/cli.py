@@ -4,7 +4,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from agent.console import dispatch
+from agent.signals import ExitAtOnce
 
 COMMANDS = {
     "label": ("offline_tools.commands.label", "turn plain videos into model-labelled sequences"),
@@ -22,6 +22,8 @@ _DESIGN_EXTRA = {"sklearn", "scipy", "matplotlib", "threadpoolctl", "tqdm", "job
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    with ExitAtOnce():
+        from agent.console import dispatch
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return dispatch("sceneshift-design", COMMANDS, arguments)

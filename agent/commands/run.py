@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import os
-import signal
 import sys
 import threading
 from functools import partial
@@ -35,6 +34,7 @@ from agent.outputs.messages import Message
 from agent.pipeline import Pipeline
 from agent.service import Service
 from agent.state import locked, make_directory
+from agent.supervision import Supervisor
 from agent.tracking.tracker import Tracker
 
 SOURCE_HELP = "a video, a folder of frames, a sequence, or a camera: 0, /dev/video0, rtsp://…, http://…, rpicam, jetson"
@@ -58,15 +58,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+    supervisor = Supervisor()
     flags = {name: getattr(args, name) for name in _SAME_NAMES}
     config = load_config(
         args.config, flags | {"outputs": args.output, "mqtt.url": args.mqtt, "serial.port": args.serial}
     )
     with contextlib.ExitStack() as stack:
-        _assemble(config, stack).run(stop)
+        _assemble(config, stack).run(supervisor.stop)
+    supervisor.raise_failure()
     if any(thread.name in ("camera", "updater") for thread in threading.enumerate()):
         # Still inside a library, whose return during Python's own shutdown would abort the process.
         sys.stdout.flush()

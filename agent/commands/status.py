@@ -48,6 +48,8 @@ def _agent_rows(status: dict[str, Any] | None) -> Iterator[tuple[str, str]]:
     yield "speed", ", ".join([f"{status['fps']:g} fps of {status['budget_fps']:g}", status["combo"], *notes])
     heat = "" if status["temperature"] is None else f", {status['temperature']:.0f} °C"
     yield "load", f"{status['cpu']:.2f} cores, {status['memory_mb']:.0f} MB{heat}"
+    if status.get("detections_capped"):
+        yield "crowd", "more people are in view than the detector's limit, so counts are too low"
     if status["backend_problem"]:
         yield "back end", status["backend_problem"]
     if mqtt := status["mqtt"]:

@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Callable
-from pathlib import Path
 
 from agent.detectors.family import Family
 from agent.detectors.network import Network
@@ -64,29 +63,6 @@ def _onnx(settings: DetectorSettings) -> _Load:
 
 
 def _delegate(settings: DetectorSettings) -> _Load:
-    from agent.detectors.litert import LiteRtNetwork, open_delegate
+    from agent.detectors.delegate import Delegate
 
-    delegates = [open_delegate(settings.delegate)]
-    try:
-        compiled = {combo: Path(path).read_bytes() for combo, path in settings.delegate.models.items()}
-    except OSError as error:
-        raise BadInput(f"{error.filename}: {error.strerror}") from error
-
-    def load(family: Family, size: int, input_size: Size | None, threads: int) -> Network:
-        if (combo := family.combo_name(size)) not in compiled:
-            return LiteRtNetwork(family.weights, input_size, threads, delegates)
-        network = LiteRtNetwork(compiled[combo], None, threads, delegates)
-        if _outline(network) != _outline(LiteRtNetwork(family.weights, input_size, 1)):
-            raise BadInput(f"{settings.delegate.models[combo]} has other tensors than {family.name}")
-        return network
-
-    return load
-
-
-def _outline(network: Network) -> object:
-    """What compiling a network, even at another input size, leaves as it is."""
-    try:
-        outputs = network(network.blank.stored)
-    except RuntimeError as error:
-        raise BadInput(str(error)) from error
-    return network.blank.stored.dtype, sorted((len(output.shape), output.shape[-1:]) for output in outputs)
+    return Delegate(settings.delegate).load

@@ -1,5 +1,6 @@
 """Someone else's TFLite detector, at the input size in its file."""
 
+from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -50,8 +51,9 @@ class ForeignDetector:
         pixels = cv2.LUT(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB) if self._rgb else picture, self._levels)
         boxes, scores = self._layout.decode(self._net(pixels), self._input_size, self._person)
         real = np.flatnonzero(np.isfinite(boxes).all(1) & (boxes[:, 2:] > 0).all(1))
-        best = real[np.argsort(-scores[real], kind="stable")[:_MOST_CANDIDATES]]
-        return strongest(boxes[best] * self._to_source, np.minimum(scores[best], 1), _SAME_PERSON_IOU)
+        best, dropped = np.split(real[np.argsort(-scores[real], kind="stable")], [_MOST_CANDIDATES])
+        found = strongest(boxes[best] * self._to_source, np.minimum(scores[best], 1), _SAME_PERSON_IOU)
+        return replace(found, best_dropped=float(scores[dropped].max(initial=found.best_dropped)))
 
 
 def _levels(blank: Tensor, stated: PixelRange | None, usual: PixelRange) -> NDArray[Any]:

@@ -24,7 +24,8 @@ def fused(looks: Sequence[Detections], zooms: Floats) -> Detections:
     if not len(scores):
         return Detections.none()
     source = np.repeat(np.arange(len(looks)), [len(look.scores) for look in looks])
-    people = strongest(boxes, scores * _trust(boxes[:, 3] * zooms[source]) ** 0.3).boxes
+    distinct = strongest(boxes, scores * _trust(boxes[:, 3] * zooms[source]) ** 0.3)
+    people, best_dropped = distinct.boxes, max(found.best_dropped for found in (distinct, *looks))
     overlaps = ious(people, boxes)
     evidence = scores * ((overlaps == overlaps.max(0)) & (overlaps > _SAME_PERSON_IOU))
     trust = _trust(people[:, 3:] * zooms)
@@ -32,7 +33,7 @@ def fused(looks: Sequence[Detections], zooms: Floats) -> Detections:
     means = (by_look * trust).sum(1) / trust.sum(1)
     kept = np.argsort(-means)[: np.count_nonzero(means >= SCORE_FLOOR)]
     votes = (evidence**2 * trust[:, source])[kept]
-    return Detections(votes @ boxes / votes.sum(1, keepdims=True), means[kept])
+    return Detections(votes @ boxes / votes.sum(1, keepdims=True), means[kept], best_dropped=best_dropped)
 
 
 def _trust(heights: Floats) -> Floats:

@@ -2,15 +2,14 @@
 
 import os
 import platform
-import signal
 import statistics
-import subprocess
 import sys
 import time
 from dataclasses import dataclass
 
 import msgspec
 
+from agent.child import call_in_child
 from agent.config import Config
 from agent.errors import BadInput
 from agent.profile import Profile
@@ -18,8 +17,6 @@ from agent.values import Size
 
 _PATIENCE_SECONDS = 180
 _OTHER_PLATFORM = 3.0  # this many times faster or slower than its profile
-# The child imports from where this process does, and not from whichever folder `sudo` was typed in.
-_CHILD = "import sys; sys.path[:] = sys.argv[1:]; from agent.flashing.probe import answer; answer()"
 
 
 class Findings(msgspec.Struct, frozen=True, kw_only=True):
@@ -41,32 +38,19 @@ class Findings(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def probe(content: bytes, config: Config) -> Findings:
-    try:
-        child = subprocess.run(
-            [sys.executable, "-c", _CHILD, *sys.path],
-            input=msgspec.msgpack.encode((content, config)),
-            capture_output=True,
-            timeout=_PATIENCE_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        raise BadInput(f"its detectors did not finish a test picture in {_PATIENCE_SECONDS} s") from None
-    if child.returncode < 0:
-        raise BadInput(f"its detectors crashed on a test picture ({signal.strsignal(-child.returncode)})")
-    if child.returncode:
-        raise BadInput(child.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300])
-    return msgspec.json.decode(child.stdout.rpartition(b"\n")[2], type=Findings)
+    found = call_in_child(answer, msgspec.msgpack.encode((content, config)), _PATIENCE_SECONDS, "its detectors")
+    return msgspec.json.decode(found, type=Findings)
 
 
-def answer() -> None:
+def answer(request: bytes) -> bytes:
     os.nice(5)  # an agent may be tracking on the same cores
-    content, config = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=tuple[bytes, Config])
+    content, config = msgspec.msgpack.decode(request, type=tuple[bytes, Config])
     try:
-        findings = _try_everything(content, config)
+        return msgspec.json.encode(_try_everything(content, config))
     except BadInput as error:
         sys.exit(" ".join(str(error).split()))
     except Exception as error:  # noqa: BLE001  finding out what goes wrong is the purpose
         sys.exit(f"it fails on a test picture: {type(error).__name__}: {' '.join(str(error).split())}")
-    sys.stdout.buffer.write(b"\n" + msgspec.json.encode(findings))
 
 
 @dataclass(frozen=True)

@@ -79,6 +79,9 @@ class Remote:
                     outcome, detail = self._roll_back(command, self._slots)
             except (BadInput, OSError) as error:
                 outcome, detail = "refused", str(error)
+            except Exception as error:  # the next command may be the one that mends the device
+                log.exception("a command could not be carried out")
+                outcome, detail = "refused", f"the agent failed on it with {type(error).__name__}; see its log"
             log.info("command for artifact %s: %s, %s", artifact, outcome, detail)
             self.tell(outcome, artifact, detail, request)
 

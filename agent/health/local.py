@@ -4,6 +4,7 @@ The name is in Linux's abstract namespace, so there is no file to write, to go s
 """
 
 import contextlib
+import logging
 import os
 import socket
 import struct
@@ -13,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+
+log = logging.getLogger(__name__)
 
 STATUS, FRAMES = b"S", b"F"
 _PATIENCE_SECONDS = 5.0
@@ -67,7 +70,10 @@ def _address(state_dir: Path) -> str:
 
 def _accept(server: socket.socket, answers: Mapping[bytes, Answer]) -> None:
     while True:
-        with contextlib.suppress(OSError), server.accept()[0] as peer:
-            peer.settimeout(1.0)
-            if answer := answers.get(peer.recv(1)):
-                answer(peer)
+        try:
+            with contextlib.suppress(OSError), server.accept()[0] as peer:
+                peer.settimeout(1.0)
+                if answer := answers.get(peer.recv(1)):
+                    answer(peer)
+        except Exception:  # a question must not be able to stop the tracking
+            log.exception("a local request could not be answered")

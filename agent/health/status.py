@@ -6,6 +6,7 @@ from collections import Counter, deque
 import psutil
 
 from agent.clock import unix_time
+from agent.health.children import ChildUsage
 from agent.outputs.messages import Message
 from agent.selection.selector import Selector
 from agent.values import Result
@@ -17,6 +18,8 @@ class Meter:
     def __init__(self) -> None:
         self._process = psutil.Process()
         self._began = time.monotonic()
+        self.children = ChildUsage()
+        self._capped = False
         self._marks = deque([(self._began, time.process_time(), 0)])  # wall, CPU, frames detected
         self._latencies: list[float] = []
         self._combos: Counter[str] = Counter()
@@ -25,6 +28,7 @@ class Meter:
     def count(self, result: Result, latency: float) -> None:
         """`latency` runs from capture to publication."""
         self._seen += 1
+        self._capped |= result.capped
         self._last_number = result.frame.number
         self._switches += sum(switch.previous is not None for switch in result.switches)
         self._highest_id = max([self._highest_id, *(track.id for track in result.tracks)])
@@ -39,6 +43,8 @@ class Meter:
         then, cpu_then, detected_then = self._marks[0]
         self._marks.append((now, cpu, detected))
         latencies, self._latencies = self._latencies, []
+        capped, self._capped = self._capped, False
+        self.children.measure()
         return {
             "time": round(unix_time(), 3),
             "uptime": round(now - self._began, 1),
@@ -47,11 +53,12 @@ class Meter:
             "over_budget": selector.over_budget,
             "combo": selector.combo.name,
             "scenario": selector.scenario,
+            "detections_capped": capped,
             "familiar": selector.familiar,
             "load": round(float(selector.load), 2),
             "latency_ms": round(1e3 * sum(latencies) / len(latencies), 1) if latencies else None,
-            "cpu": round((cpu - cpu_then) / (now - then), 3),
-            "memory_mb": round(self._process.memory_info().rss / 1e6, 1),
+            "cpu": round((cpu - cpu_then) / (now - then) + self.children.cores, 3),
+            "memory_mb": round((self._process.memory_info().rss + self.children.memory) / 1e6, 1),
             "frames": self._last_number,
             "drops": self._last_number - self._seen,
         }

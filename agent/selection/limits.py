@@ -21,8 +21,12 @@ class _CpuRate:
         self._cpu, self._wall = cores * 1e-6, 1e-6
 
     def add(self, cpu: float, wall: float) -> None:
-        kept = 0.5 ** (wall / _MEMORY_SECONDS)
-        self._cpu, self._wall = self._cpu * kept + cpu, self._wall * kept + wall
+        self._cpu, self._wall = self._cpu + cpu, self._wall + wall
+
+    def forget(self, seconds: float) -> None:
+        """Never quite all, so that the rate stays known while no such period comes."""
+        kept = max(0.5 ** (seconds / _MEMORY_SECONDS), 1e-6 / self._wall)
+        self._cpu, self._wall = self._cpu * kept, self._wall * kept
 
     @property
     def cores(self) -> float:
@@ -34,11 +38,17 @@ class CpuCap:
 
     def __init__(self, share: float | None) -> None:
         self._share = share
-        self.working, self.resting = _CpuRate(1.0), _CpuRate(0.0)
+        self._working, self._resting = _CpuRate(1.0), _CpuRate(0.0)
+        self.child_cores = 0.0
+
+    def observe(self, cpu: float, wall: float, *, working: bool) -> None:
+        for rate in (self._working, self._resting):
+            rate.forget(wall)
+        (self._working if working else self._resting).add(cpu, wall)
 
     @property
     def duty(self) -> float:
-        working, resting = self.working.cores, self.resting.cores
+        working, resting = self._working.cores + self.child_cores, self._resting.cores + self.child_cores
         if self._share is None or working <= self._share:
             return 1.0
         if resting >= self._share:

@@ -18,7 +18,8 @@ _EQUAL_ERRORS, _CLEAR_GAIN = 0.05, 0.4  # points of HOTA
 _REVIEW_SECONDS = 0.5
 _SAME_PACE = 0.03  # a smaller change of cost is not worth ranking the combos again
 _FIRST_HOLD_SECONDS = 1.0
-_LONGEST_HOLD_SECONDS = 30.0
+_LONGEST_HOLD_SECONDS = 20.0
+_FIRST_RETIMING_SECONDS, _RETIMING_SECONDS = 3.0, 15.0  # of a combo that only its correction keeps from running
 _PROBE_SECONDS = 10.0
 _PROBE_SHARE = 0.01  # of the time, at most
 _PROBE_FRAMES = 2  # of the budget's; no probe takes longer
@@ -49,7 +50,9 @@ class Selector:
         self._started = False
         self._new_scene = False
         self._next_probe: float | None = None
-        self._next_review = self._held_until = self._reviewed_pace = 0.0
+        self._next_retimings = np.zeros(len(self._combos))
+        self._next_review = self._held_until = self._reviewed_at = 0.0
+        self._reviewed_pace = (0.0, 0.0)
         self._stepped_up_at = -np.inf
         self._hold = _FIRST_HOLD_SECONDS
         self.crowd = Crowd()
@@ -103,12 +106,33 @@ class Selector:
     def observe_overhead(self, seconds: float) -> None:
         self._governor.observe_overhead(seconds)
 
+    def observe_probe(self, combo: Combo, seconds: float) -> None:
+        self._governor.observe_probe(self._indices[combo.name], seconds)
+        self._reviewed_pace = (0.0, 0.0)
+
     def see(self, resemblance: Resemblance) -> None:
         self._policy.see(resemblance, self.crowd.signature)
         self._new_scene = True
 
-    def probe(self, time: float) -> Combo | None:
-        """Now and then, a larger combo to try on one frame: a small input hides the people who call for a large one."""
+    def probe(self, time: float, *, idle: bool = False) -> Combo | None:
+        """Now and then, another combo to try on one frame. Tell `observe_probe` how long it took."""
+        return self._combo_to_retime(time) or (None if idle else self._combo_for_small_people(time))
+
+    def _combo_to_retime(self, time: float) -> Combo | None:
+        """A combo that was found slow is not run, so would never be found quick again once a burst of load had gone."""
+        if self._pinned is not None or self.over_budget:
+            return None
+        for combo in np.flatnonzero(self._next_retimings <= time).tolist():
+            self._next_retimings[combo] = time + _RETIMING_SECONDS
+            costs, uncorrected = self._costs(), self._governor.uncorrected_costs[combo] / self.duty
+            if combo != self._current and costs[combo] > uncorrected:
+                costs[combo] = uncorrected
+                if self._best(costs, incumbent=True) == combo:
+                    return self._combos[combo]
+        return None
+
+    def _combo_for_small_people(self, time: float) -> Combo | None:
+        """A small input hides the people who call for a large one."""
         if self._next_probe is None:
             self._next_probe = time + _PROBE_SECONDS / 5
         if time < self._next_probe or not self._adapts or not self._demands.continuous:
@@ -124,6 +148,7 @@ class Selector:
 
     def review(self, time: float) -> Switch | None:
         """Call after every frame; `time` is that frame's."""
+        self._governor.frame_interval, self._reviewed_at = (time - self._reviewed_at) * self._started, time
         if not self._started:
             self._started = True
             if self._pinned is not None:
@@ -149,6 +174,7 @@ class Selector:
         regretted = time - self._stepped_up_at < 3 * self._hold
         self._hold = min(2 * self._hold, _LONGEST_HOLD_SECONDS) if regretted else _FIRST_HOLD_SECONDS
         self._held_until, self._stepped_up_at = time + self._hold, -np.inf
+        self._next_retimings[self._current] = time + _FIRST_RETIMING_SECONDS
         detail = (
             f"{self.combo.name} needs {1e3 * costs[self._current]:.0f} ms of the {1e3 / self.budget_fps:.0f} allowed"
         )
@@ -157,8 +183,8 @@ class Selector:
     def _improve(self, time: float) -> Switch | None:
         costs = self._costs()
         new_scene, self._new_scene, self._next_review = self._new_scene, False, time + _REVIEW_SECONDS
-        pace = costs[self._current] * self.source_fps
-        if not new_scene and abs(pace - self._reviewed_pace) < _SAME_PACE * pace:
+        pace = (costs[self._current] * self.source_fps, costs[self._current] * self.budget_fps)
+        if not new_scene and np.allclose(self._reviewed_pace, pace, rtol=_SAME_PACE, atol=0):
             return None
         self._reviewed_pace = pace
         best = self._best(costs, incumbent=True)
@@ -174,6 +200,7 @@ class Selector:
     def _move(self, combo: int, reason: str, detail: str, *, calm: bool) -> Switch:
         previous, self._current = self.combo.name, combo
         self._governor.switched(calm=calm)
+        self._reviewed_pace = (0.0, 0.0)
         return Switch(previous, self.combo.name, reason, detail)
 
     def _costs(self) -> Floats:

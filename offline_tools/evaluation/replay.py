@@ -66,7 +66,7 @@ def replay(recording: Recording, pipeline: Pipeline, clock: VirtualClock) -> Rep
     clock.restart()
     results, deliveries = [], []
     next_frame = _camera(recording, clock.wait_until)
-    while frame := next_frame(max(clock.now(), pipeline.rest_until)):
+    while frame := next_frame(clock.now()):
         result = pipeline.step(frame)
         if result.detected:
             results.append(result)

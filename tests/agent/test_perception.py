@@ -79,3 +79,10 @@ def test_a_failure_on_the_cpu_is_not_hidden():
     backend.broken.add("litert")
     with pytest.raises(RuntimeError, match="transfer failed"):
         perception.detect(combo(320), frame())
+
+
+def test_a_band_and_its_whole_frame_stay_loaded_together():
+    perception = perceiving(backend := Watched())
+    for size in 5 * [SIZE, (SIZE[0], 180)]:
+        perception.prepare(combo(224), size)
+    assert backend.loads == [224, 224]

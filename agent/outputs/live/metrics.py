@@ -13,6 +13,7 @@ _FROM_STATUS = {
     "budget_fps": ("budget_fps", 1, "The rate that must be held."),
     "over_budget": ("over_budget", 1, "1 when no combo holds the budget."),
     "idle": ("idle", 1, "1 while an empty, still scene spares the detector."),
+    "detections_capped": ("detections_capped", 1, "1 while the limit on detections in a frame leaves people out."),
     "scenario": ("scenario", 1, "The scenario that the scene is most like."),
     "latency_seconds": ("latency_ms", 1e-3, "From capture to publication."),
     "cpu_cores": ("cpu", 1, "CPU time a second."),

@@ -176,3 +176,12 @@ def test_the_agent_carries_on_without_its_accelerator(clip, tmp_path):
     assert len(json_lines(finished.stdout)[-1]["tracks"]) == 2
     assert finished.stderr.count("delegate is not available") == 1
     assert "Traceback" not in finished.stderr
+
+
+@pytest.mark.parametrize("moment", ["opening", "preparing"])
+def test_the_agent_outlives_a_delegate_that_crashes(plugin, clip, tmp_path, moment):
+    config = tmp_path / "config.toml"
+    config.write_text(f'backend = "delegate"\n[delegate]\nlibrary = "{plugin}"\noptions = {{ crashes = "{moment}" }}\n')
+    finished = succeeded(sceneshift("run", clip, "--config", config, "--combo", "stride-s@320"))
+    assert len(json_lines(finished.stdout)[-1]["tracks"]) == 2
+    assert "Segmentation fault" in finished.stderr

@@ -104,3 +104,6 @@ def test_suppression_keeps_one_box_for_each_person():
 def test_suppression_limits_the_crowd_to_its_surest():
     boxes = np.array([[20.0 * index, 0, 10, 20] for index in range(300)])
     assert strongest(boxes, np.linspace(0.2, 0.9, 300)).boxes[:, 0].min() == 20 * (300 - MOST_PEOPLE)
+    scores = np.linspace(0.2, 0.9, 300)
+    assert strongest_by_vote(boxes, scores).best_dropped == scores[299 - MOST_PEOPLE]
+    assert strongest_by_vote(boxes[:MOST_PEOPLE], scores[:MOST_PEOPLE]).best_dropped == 0

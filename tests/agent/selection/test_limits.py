@@ -24,8 +24,8 @@ def test_a_simulated_board_settles_below_its_throttling_point():
 )
 def test_the_cpu_cap_counts_decoding(share, working, resting, duty):
     cap = CpuCap(share)
-    cap.working.add(working, 1)
-    cap.resting.add(resting, 1)
+    cap.observe(working, 1, working=True)
+    cap.observe(resting, 1, working=False)
     assert cap.duty == pytest.approx(duty, abs=1e-4)
 
 
@@ -34,8 +34,9 @@ def test_the_pacer_follows_the_processors_zone(tmp_path):
         (zone := tmp_path / f"thermal_zone{number}").mkdir()
         (zone / "type").write_text(f"{kind}\n")
         (zone / "temp").write_text(f"{millidegrees}\n")
-    pacer = Pacer(SelectionSettings(), Thermometer(tmp_path))
-    assert (pacer.celsius, pacer.duty, pacer.limited_by) == (50, 1, None)
+    pacer, thermometer = Pacer(SelectionSettings()), Thermometer(tmp_path)
+    pacer.observe_board(thermometer.celsius(), 0)
+    assert (thermometer.celsius(), pacer.duty, pacer.limited_by) == (50, 1, None)
     (tmp_path / "thermal_zone1/temp").write_text("79000\n")
-    pacer.read_temperature()
+    pacer.observe_board(thermometer.celsius(), 0)
     assert (pacer.duty, pacer.limited_by) == (0.15, "heat")

@@ -4,18 +4,22 @@ import argparse
 import contextlib
 import csv
 import json
+import logging
 import sqlite3
 import sys
 from collections.abc import Iterator
 from datetime import datetime
 
+from agent.clock import unix_time
 from agent.config import service_config, state_directory
 from agent.errors import BadInput
 from agent.outputs.counting.figures import bucket_fields
 from agent.outputs.counting.store import FILE_NAME, Store
 from agent.outputs.messages import Message
 
-_COLUMNS = ("start", "seen", "clock_trusted", "kind", "name", "entries", "peak", "mean", "in", "out")
+log = logging.getLogger(__name__)
+
+_COLUMNS = ("start", "seen", "clock_trusted", "kind", "name", "entries", "peak", "mean", "in", "out", "finished")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,6 +39,9 @@ def run(args: argparse.Namespace) -> None:
                 table.writeheader()
             for start in store.starts():
                 bucket = bucket_fields(start, store.figures(start))
+                bucket["finished"] = not 0 <= unix_time() - start < bucket["seconds"]
+                if not bucket["finished"]:
+                    log.info("note: the present quarter of an hour is unfinished, and counted only up to the last stop")
                 if args.json:
                     print(json.dumps(bucket))
                 else:
@@ -46,6 +53,7 @@ def run(args: argparse.Namespace) -> None:
 def _rows(bucket: Message) -> Iterator[Message]:
     start = datetime.fromtimestamp(bucket["start"]).astimezone().isoformat()
     shared = {"start": start, "seen": bucket["seen"], "clock_trusted": int(bucket["clock_trusted"])}
+    shared["finished"] = int(bucket["finished"])
     yield shared | {"kind": "view"} | bucket["view"]
     for kind in ("zone", "line"):
         for name, figures in bucket[f"{kind}s"].items():

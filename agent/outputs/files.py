@@ -1,6 +1,9 @@
 """Checks and opens the files that a run writes."""
 
-import sys
+import contextlib
+import errno
+import os
+from functools import partial
 from io import FileIO
 from pathlib import Path
 
@@ -10,8 +13,9 @@ from agent.errors import BadInput
 from agent.outputs.sink import Sink
 from agent.outputs.text_files import EventLines, JsonLines, MotText
 from agent.outputs.video import AnnotatedVideo
-from agent.outputs.writers import STANDARD_OUTPUT, BackgroundWriter, Writer
+from agent.outputs.writers import BackgroundWriter, Writer
 
+_STANDARD_OUTPUT = 1
 _WAITING_LINES = 1000
 _WAITING_PICTURES = 4
 
@@ -22,27 +26,44 @@ def open_files(config: Config, source: Source) -> list[Sink]:
     for path in paths:
         if path.suffix.lower() not in (".jsonl", ".txt", ".mp4"):
             raise BadInput(f"{path}: an output must end in .jsonl, .txt or .mp4")
-        _check(path, config.source)
+        _check(path, config, source)
     sinks: list[Sink] = []
     if config.events_file:
         events = Path(config.events_file)
-        _check(events, config.source)
+        _check(events, config, source)
         if any(events.resolve() == path.resolve() for path in paths):
             raise BadInput(f"{events}: events_file must not be an output as well")
         # A service that restarts must not wipe its record.
-        sinks.append(EventLines(FileIO(events, "a" if source.live else "w"), _writer(events, source, _WAITING_LINES)))
+        opener = partial(FileIO, events, "a" if source.live else "w")
+        sinks.append(EventLines(opener, _writer(events, source, _WAITING_LINES)))
     return sinks + [_open(path, config, source) for path in paths]
 
 
 def open_standard_output(source: Source) -> Sink:
-    file = FileIO(sys.stdout.fileno(), "w", closefd=False)
-    file.name = STANDARD_OUTPUT
-    return JsonLines(file, _writer(STANDARD_OUTPUT, source, _WAITING_LINES))
+    name = "standard output"
+
+    def opener() -> FileIO:
+        file = FileIO(_STANDARD_OUTPUT, "w", closefd=False)
+        file.name = name
+        return file
+
+    # EIO is how a terminal says that it has gone. From a file it is a failing disk, which tracking outlives.
+    final_errors = (errno.EPIPE, errno.EIO) if os.isatty(_STANDARD_OUTPUT) else (errno.EPIPE,)
+    return JsonLines(opener, BackgroundWriter(name, _WAITING_LINES, final_errors) if source.live else Writer())
 
 
-def _check(path: Path, source: str | None) -> None:
-    if not path.parent.is_dir():
+def _check(path: Path, config: Config, source: Source) -> None:
+    """A camera does not wait for a folder that is not mounted or not permitted. Its writer warns, and tries again."""
+    if source.live:
+        with contextlib.suppress(OSError):
+            _check_target(path, config.source)
+    elif path.parent.is_dir():
+        _check_target(path, config.source)
+    else:
         raise BadInput(f"{path}: there is no folder {path.parent}")
+
+
+def _check_target(path: Path, source: str | None) -> None:
     if path.is_dir():
         raise BadInput(f"{path}: is a folder; name a file")
     if source and path.exists():
@@ -55,8 +76,8 @@ def _open(path: Path, config: Config, source: Source) -> Sink:
     if path.suffix.lower() == ".mp4":
         return AnnotatedVideo(path, source.fps, config, _writer(path, source, _WAITING_PICTURES))
     kind = JsonLines if path.suffix.lower() == ".jsonl" else MotText
-    return kind(FileIO(path, "w"), _writer(path, source, _WAITING_LINES))
+    return kind(partial(FileIO, path, "w"), _writer(path, source, _WAITING_LINES))
 
 
-def _writer(name: Path | str, source: Source, backlog: int) -> Writer:
+def _writer(name: Path, source: Source, backlog: int) -> Writer:
     return BackgroundWriter(str(name), backlog) if source.live else Writer()

@@ -2,42 +2,55 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from importlib.metadata import version
 
 import msgspec
 
 from agent.config import Config
 from agent.mqtt.link import Link
+from agent.outputs.counting.places import Place, shapes
 from agent.outputs.messages import Message
 
 _PEOPLE = {"platform": "sensor", "state_class": "measurement", "unit_of_measurement": "people"}
-_TOTAL = _PEOPLE | {"state_class": "total_increasing"}
+# `total_increasing` would take a total that falls back after a crash for a new meter, and count all of it again.
+_TOTAL = _PEOPLE | {
+    "state_class": "total",
+    "last_reset_value_template": "{{ value_json.since | timestamp_utc if value_json.get('since') else '' }}",
+}
 _OCCUPANCY = {"platform": "binary_sensor", "device_class": "occupancy"}
 
 
-def announce(config: Config, device: str, link: Link) -> None:
+def announce(config: Config, device: str, link: Link, removed: Iterable[Place]) -> None:
     """The link repeats a retained message on every connection. Home Assistant's own restart is heard here."""
     prefix = config.home_assistant.discovery_prefix
     device_id = _identifier(f"{config.mqtt.prefix}_{device}")
     release = version("sceneshift")
-    entities = _counting_entities(config, link) | _diagnostic_entities(link)
-    payload = msgspec.json.encode(
-        {
-            "device": {"identifiers": [device_id], "name": device, "model": "Sceneshift", "sw_version": release},
-            "origin": {"name": "Sceneshift", "sw_version": release},
-            "availability": [{"topic": link.topic("availability")}],
-            "components": {key: entity | {"unique_id": f"{device_id}_{key}"} for key, entity in entities.items()},
-        }
-    )
+    topic = f"{prefix}/device/{device_id}/config"
+    entities = _counting_entities(shapes(config.zones, config.lines), link) | _diagnostic_entities(link)
+    components = {key: entity | {"unique_id": f"{device_id}_{key}"} for key, entity in entities.items()}
+    # Home Assistant keeps an entity that is merely left out. It removes one that has nothing but its platform.
+    removals = {key: {"platform": entity["platform"]} for key, entity in _counting_entities(removed, link).items()}
+    discovery = {
+        "device": {"identifiers": [device_id], "name": device, "model": "Sceneshift", "sw_version": release},
+        "origin": {"name": "Sceneshift", "sw_version": release},
+        "availability": [{"topic": link.topic("availability")}],
+    }
+
+    def describe() -> None:
+        link.publish_newest(topic, msgspec.json.encode(discovery | {"components": components}), qos=1, retain=True)
 
     def send() -> None:
-        link.publish_newest(f"{prefix}/device/{device_id}/config", payload, qos=1, retain=True)
+        describe()
+        if removals.keys() - components.keys():
+            removing = msgspec.json.encode(discovery | {"components": removals | components})
+            link.publish_in_order(topic, removing, delivered=describe)
 
     link.subscribe(f"{prefix}/status", lambda state: send() if state == b"online" else None)
     send()
 
 
-def _counting_entities(config: Config, link: Link) -> dict[str, Message]:
+def _counting_entities(places: Iterable[Place], link: Link) -> dict[str, Message]:
     # Without the camera these are unavailable, where 0 would switch the lights off. Totals stay true.
     seen = {
         "availability": [
@@ -54,21 +67,22 @@ def _counting_entities(config: Config, link: Link) -> dict[str, Message]:
         "occupancy": _OCCUPANCY | seen | _reading("Occupancy", count, _occupied("value | int(None)")),
         "count": _PEOPLE | seen | _reading("People", count, "value | int(None)", icon="mdi:account-multiple"),
     }
-    for zone in config.zones:
-        key, topic, name = f"zone_{_identifier(zone.name)}", link.topic(f"zones/{zone.name}"), zone.name
-        entities |= {
-            f"{key}_occupancy": _OCCUPANCY | seen | _reading(f"{name} occupancy", topic, _occupied("value_json.count")),
-            f"{key}_count": _PEOPLE
-            | seen
-            | _reading(f"{name} people", topic, "value_json.count", icon="mdi:account-multiple"),
-            f"{key}_entries": _TOTAL | _reading(f"{name} entries", topic, "value_json.entries", icon="mdi:counter"),
-        }
-    for line in config.lines:
-        for way, icon in (("in", "mdi:login"), ("out", "mdi:logout")):
-            reading = _reading(
-                f"{line.name} {way}", link.topic(f"lines/{line.name}"), f"value_json['{way}']", icon=icon
-            )
-            entities[f"line_{_identifier(line.name)}_{way}"] = _TOTAL | reading
+    for kind, name in places:
+        topic = link.topic(f"{kind}/{name}")
+        if kind == "zones":
+            key = f"zone_{_identifier(name)}"
+            people = _reading(f"{name} people", topic, "value_json.count", icon="mdi:account-multiple")
+            entities |= {
+                f"{key}_occupancy": _OCCUPANCY
+                | seen
+                | _reading(f"{name} occupancy", topic, _occupied("value_json.count")),
+                f"{key}_count": _PEOPLE | seen | people,
+                f"{key}_entries": _TOTAL | _reading(f"{name} entries", topic, "value_json.entries", icon="mdi:counter"),
+            }
+        else:
+            for way, icon in (("in", "mdi:login"), ("out", "mdi:logout")):
+                reading = _reading(f"{name} {way}", topic, f"value_json['{way}']", icon=icon)
+                entities[f"line_{_identifier(name)}_{way}"] = _TOTAL | reading
     return entities
 
 

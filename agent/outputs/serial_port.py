@@ -12,6 +12,7 @@ from functools import partial
 import serial
 
 from agent.outputs.counting.census import Counts
+from agent.outputs.faults import Faults
 from agent.outputs.messages import Message
 from agent.outputs.serial_frames import counts_frame, tracks_frame
 from agent.outputs.settings import SerialSettings
@@ -33,6 +34,8 @@ class SerialPort(Sink):
         self._waiting: dict[str, Callable[[], bytes]] = {}  # the newest of each kind, packed only if it is sent
         self._changed = threading.Condition()
         self._closing = threading.Event()
+        self._faults = Faults(f"serial port {settings.port}")
+        self._failing = False
         self._thread = threading.Thread(target=self._keep_open, name="serial", daemon=True)
         self._thread.start()
 
@@ -64,24 +67,27 @@ class SerialPort(Sink):
             return self._waiting.pop(next(iter(self._waiting))) if self._waiting else None
 
     def _keep_open(self) -> None:
-        name, failing = self._settings.port, False
         while True:
-            try:
-                with serial.Serial(name, self._settings.baud, write_timeout=_STALL_SECONDS) as port:
-                    if failing:
-                        log.info("serial port %s is open", name)
-                    failing = False
-                    self._send(port)
-                    return
-            except (OSError, ValueError, termios.error) as error:  # ValueError: a rate that the adapter lacks
-                if not failing:
-                    cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
-                    log.warning("serial port %s: %s; tracking goes on, and it is tried every second", name, cause)
-                failing = True
+            with self._faults.survived():
+                self._open_and_send()
             if self._closing.wait(_RETRY_SECONDS):
                 return
             with self._changed:
                 self._waiting.clear()
+
+    def _open_and_send(self) -> None:
+        name = self._settings.port
+        try:
+            with serial.Serial(name, self._settings.baud, write_timeout=_STALL_SECONDS) as port:
+                if self._failing:
+                    log.info("serial port %s is open", name)
+                self._failing = False
+                self._send(port)
+        except (OSError, ValueError, termios.error) as error:  # ValueError: a rate that the adapter lacks
+            if not self._failing:
+                cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
+                log.warning("serial port %s: %s; tracking goes on, and it is tried every second", name, cause)
+            self._failing = True
 
     def _send(self, port: serial.Serial) -> None:
         while pack := self._take():
@@ -89,7 +95,9 @@ class SerialPort(Sink):
             if not select.select([], [port], [], _STALL_SECONDS)[1]:
                 port.reset_output_buffer()
                 continue
-            frame = pack()
+            frame = b""
+            with self._faults.survived():  # here, since opening the port again resets many boards
+                frame = pack()
             port.write(frame)
             # Waiting for the wire keeps old frames from queueing in the kernel ahead of new ones.
             time.sleep(len(frame) * _BITS_PER_BYTE / self._settings.baud)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Callable
 from functools import partial
 from io import FileIO
 
@@ -14,20 +15,24 @@ from agent.values import Result
 
 
 class LineSink(Sink):
-    """The file is unbuffered, for whoever follows it."""
+    """The file is unbuffered, for whoever follows it. One that cannot be opened is tried again with each line."""
 
-    def __init__(self, file: FileIO, writer: Writer) -> None:
-        self._file = file
+    def __init__(self, opener: Callable[[], FileIO], writer: Writer) -> None:
+        self._opener = opener
+        self._file: FileIO | None = None
         self._writer = writer
+        writer.submit(partial(self._write, b""))  # the writer opens it, since a named pipe waits for its reader
 
     def close(self) -> None:
-        self._writer.close(self._file.close)
+        self._writer.close(lambda: self._file.close() if self._file else None)
 
     def _submit(self, lines: bytes) -> None:
         if lines:
             self._writer.submit(partial(self._write, lines))
 
     def _write(self, lines: bytes) -> None:
+        if self._file is None:
+            self._file = self._opener()
         written = 0
         try:
             while written < len(lines):

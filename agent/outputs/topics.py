@@ -8,6 +8,7 @@ import msgspec
 from agent.identity import Identity
 from agent.mqtt.link import Link
 from agent.outputs.counting.census import Counts
+from agent.outputs.counting.history import History
 from agent.outputs.encoding import ENCODERS
 from agent.outputs.messages import Message, heading
 from agent.outputs.settings import PublishSettings
@@ -30,7 +31,7 @@ class Thinner:
 
 
 class Topics(Sink):
-    def __init__(self, link: Link, identity: Identity, settings: PublishSettings) -> None:
+    def __init__(self, link: Link, identity: Identity, settings: PublishSettings, history: History) -> None:
         self._link = link
         self._identity = identity
         self._settings = settings
@@ -39,6 +40,9 @@ class Topics(Sink):
         self._statuses = Thinner(settings.status_seconds)
         self._camera = None
         self._published: dict[str, object] = {}
+        self._since = {"/".join(place): since for place, since in history.since.items()}
+        for place in history.removed:
+            self._retain("/".join(place), b"")
 
     def frame(self, result: Result, message: Message) -> None:
         if self._settings.tracks and self._tracks.admits(result.frame.captured):
@@ -57,7 +61,8 @@ class Topics(Sink):
         }
         for name, fields in places.items():
             if self._changed(name, fields):
-                self._retain(name, msgspec.json.encode(heading(self._identity) | {"time": round(stamp, 4)} | fields))
+                times = {"time": round(stamp, 4), "since": self._since.get(name)}
+                self._retain(name, msgspec.json.encode(heading(self._identity) | times | fields))
 
     def status(self, message: Message) -> None:
         """However thin the reports, a change of the camera's state is told at once."""

@@ -66,7 +66,7 @@ def _label(image: Image, text: str, foot: tuple[int, int], scale: float, colour:
 
 class AnnotatedVideo(Sink):
     def __init__(self, path: Path, fps: float, settings: OutputSettings, writer: Writer) -> None:
-        path.touch()  # so that a folder that cannot be written is reported now
+        writer.submit(path.touch)  # so that a folder that cannot be written is reported now
         self._path, self._fps, self._settings, self._writer = path, fps, settings, writer
         self._video: cv2.VideoWriter | None = None
         self._counts: Counts | None = None
@@ -88,9 +88,10 @@ class AnnotatedVideo(Sink):
         if self._video is None:
             self._size, self._written = result.frame.size, result.frame.number - 1
             # OpenCV's wheels carry no H.264 encoder.
-            self._video = cv2.VideoWriter(str(self._path), cv2.VideoWriter.fourcc(*"mp4v"), self._fps, self._size)
-            if not self._video.isOpened():
+            video = cv2.VideoWriter(str(self._path), cv2.VideoWriter.fourcc(*"mp4v"), self._fps, self._size)
+            if not video.isOpened():
                 raise BadInput(f"{self._path}: cannot write {self._size[0]}×{self._size[1]} video there")
+            self._video = video
         picture = cv2.resize(_annotate(result, self._settings, counts), self._size)
         # Standing in for dropped frames keeps the video at the source's pace. The limit lets a slow encoder catch up.
         for _ in range(min(result.frame.number - self._written, 1 + round(_LONGEST_GAP_SECONDS * self._fps))):
@@ -100,7 +101,7 @@ class AnnotatedVideo(Sink):
         self._written = result.frame.number
 
     def _finish(self) -> None:
-        if self._video is not None and self._video.isOpened():
+        if self._video is not None:
             self._video.release()
             if not cv2.VideoCapture(str(self._path)).isOpened():  # OpenCV reports no failure to write
                 raise OSError(errno.EIO, "the video could not be finished; is the disk full?", str(self._path))

@@ -3,13 +3,13 @@
 import logging
 import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from agent.errors import BadInput
+from agent.outputs.faults import Faults, ReaderLeft
 
 log = logging.getLogger(__name__)
 
-STANDARD_OUTPUT = "standard output"
 _SHUTDOWN_SECONDS = 2.0
 
 Job = Callable[[], None]
@@ -28,18 +28,21 @@ class Writer:
 class BackgroundWriter(Writer):
     """Does jobs on a thread. Those that fail, or find `backlog` others waiting, are left out, with one warning."""
 
-    def __init__(self, name: str, backlog: int) -> None:
+    def __init__(self, name: str, backlog: int, final_errors: Collection[int] = ()) -> None:
+        """`final_errors` are the error numbers which mean that the reader has left, and the run should end."""
         self._name = name
         self._backlog = backlog
         self._jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
         self._warned: set[str] = set()
+        self._faults = Faults(name)
+        self._final_errors = final_errors
         self._reader_left = False
         self._thread = threading.Thread(target=self._work, name="writer", daemon=True)
         self._thread.start()
 
     def submit(self, job: Job) -> None:
         if self._reader_left:
-            raise BrokenPipeError  # as in `sceneshift run | head`, which must end
+            raise ReaderLeft
         if self._jobs.qsize() < self._backlog:
             self._jobs.put(job)
         else:
@@ -52,15 +55,19 @@ class BackgroundWriter(Writer):
 
     def _work(self) -> None:
         while job := self._jobs.get():
-            try:
-                job()
-            except OSError as error:
-                if isinstance(error, BrokenPipeError) and self._name == STANDARD_OUTPUT:
-                    self._reader_left = True
-                else:
-                    self._warn(error.strerror or str(error))
-            except BadInput as error:
-                self._warn(str(error))
+            with self._faults.survived():
+                self._do(job)
+
+    def _do(self, job: Job) -> None:
+        try:
+            job()
+        except OSError as error:
+            if error.errno in self._final_errors:
+                self._reader_left = True
+            else:
+                self._warn(error.strerror or str(error))
+        except BadInput as error:
+            self._warn(str(error))
 
     def _warn(self, cause: str) -> None:
         if cause not in self._warned:

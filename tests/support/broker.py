@@ -51,3 +51,12 @@ class Subscriber:
     def close(self):
         self.client.disconnect()
         self.client.loop_stop()
+
+
+def retained(broker):
+    """What somebody who subscribes now is given, by topic."""
+    late = Subscriber(broker)
+    late.client.publish("test/end", b"")
+    eventually(lambda: late.payloads("end"))
+    late.close()
+    return {message.topic.removeprefix("sceneshift/door/"): message for message in late.messages if message.retain}

@@ -3,16 +3,20 @@
 import logging
 import sqlite3
 import time
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
 import msgspec
 
+from agent.clock import unix_time
 from agent.errors import BadInput
 from agent.identity import Identity
 from agent.mqtt.link import Link
 from agent.outputs.counting.figures import Figures, bucket_fields, merged
-from agent.outputs.counting.store import FILE_NAME, Store
+from agent.outputs.counting.history import FILE_NAME, History
+from agent.outputs.counting.places import Place
+from agent.outputs.counting.store import Store
 from agent.outputs.messages import heading
 from agent.outputs.writers import BackgroundWriter
 
@@ -23,9 +27,11 @@ _RESEND_SECONDS = 120.0  # the link's queue may have overflowed and lost it
 
 
 class Archive:
-    def __init__(self, state_dir: Path | None, identity: Identity, link: Link | None) -> None:
+    def __init__(
+        self, state_dir: Path | None, shapes: Mapping[Place, str], identity: Identity, link: Link | None
+    ) -> None:
         self._identity, self._link = identity, link
-        self._store, self.totals, self._owed = _open(state_dir / FILE_NAME if state_dir else None)
+        self._store, self.history, self._owed = _open(state_dir / FILE_NAME if state_dir else None, shapes)
         self._writer = BackgroundWriter(FILE_NAME, backlog=1000)
         self._unsaved: dict[int, Figures] = {}
         self._delivered: set[int] = set()  # noted with the next bucket, which spares the card a write
@@ -91,18 +97,21 @@ class Archive:
             self._send_next()
 
 
-def _open(path: Path | None) -> tuple[Store, Figures, set[int]]:
+def _open(path: Path | None, shapes: Mapping[Place, str]) -> tuple[Store, History, set[int]]:
     """The store, its totals and what it has yet to deliver. No state of the file may keep the agent from tracking."""
+    # Totals that are not stored claim no beginning: if the stored ones came back, they would be taken for new counts.
+    now = round(unix_time(), 3) if path else None
     try:
         try:
             store = Store(path)
-            return store, store.totals(), set(store.undelivered())
+            return store, store.adopt(shapes, now), set(store.undelivered())
         except sqlite3.DatabaseError as error:
             if path is None or isinstance(error, sqlite3.OperationalError):  # full, locked or forbidden, but whole
                 raise
             aside = path.replace(path.with_suffix(".damaged"))
             log.warning("%s: %s; it is kept as %s, and counting starts afresh", path, error, aside.name)
-            return Store(path), {}, set()
+            store = Store(path)
+            return store, store.adopt(shapes, now), set()
     except (sqlite3.Error, OSError, BadInput) as error:
         log.warning("%s cannot be used (%s), so this run's counts will not survive a restart", FILE_NAME, error)
-        return Store(None), {}, set()
+        return Store(None), History(), set()

@@ -1,8 +1,9 @@
 """Sums a camera's counts by the quarter of an hour, with how much of it the camera was seen."""
 
 from agent.outputs.counting.archive import Archive
-from agent.outputs.counting.census import Counts
+from agent.outputs.counting.census import Census, Counts
 from agent.outputs.counting.figures import BUCKET_SECONDS, SEEN, UNSYNCHRONISED, Figures, add
+from agent.outputs.counting.places import Place
 from agent.outputs.messages import Message
 from agent.outputs.sink import Sink
 from agent.values import Result
@@ -12,9 +13,11 @@ _LATE_SECONDS = 5.0  # a frame's stamp may be older than the report before it; f
 
 
 class Buckets(Sink):
-    def __init__(self, archive: Archive, counts: Counts) -> None:
+    def __init__(self, archive: Archive, census: Census) -> None:
         self._archive = archive
-        self._counts = counts
+        self._census = census
+        self._counts = census.counts()
+        self._present: dict[Place, int] = {}  # in the latest frame
         self._start: int | None = None
         self._figures: Figures = {}
         self._last_seen: float | None = None
@@ -25,9 +28,12 @@ class Buckets(Sink):
         self._last_seen = result.frame.captured
         seconds = gap if gap <= _LONGEST_BLINK_SECONDS else 0.0
         add(self._figures, SEEN, seconds)
-        self._note_people("view", "", len(result.tracks), seconds)
-        for name, (people, _) in self._counts.zones.items():
-            self._note_people("zones", name, people, seconds)
+        for place, people in self._present.items():  # a frame's tracks stand until the next frame
+            add(self._figures, (*place, "person_seconds"), people * seconds)
+        in_zones = self._census.in_zones(result.tracks)
+        self._present = {("view", ""): len(result.tracks)} | {("zones", name): n for name, n in in_zones.items()}
+        for place, people in self._present.items():
+            add(self._figures, (*place, "peak"), people)
 
     def counts(self, counts: Counts, stamp: float) -> None:
         self._reach(stamp)
@@ -53,11 +59,6 @@ class Buckets(Sink):
     def close(self) -> None:
         self._hand_over()
         self._archive.close()
-
-    def _note_people(self, kind: str, place: str, people: int | None, seconds: float) -> None:
-        if people:
-            add(self._figures, (kind, place, "person_seconds"), people * seconds)
-            add(self._figures, (kind, place, "peak"), people)
 
     def _reach(self, stamp: float) -> int:
         if self._start is None or not -_LATE_SECONDS < stamp - self._start < BUCKET_SECONDS:

@@ -1,12 +1,13 @@
 """Follows each track from `new` to `end`, through zones and over lines. It has no thread, socket or file."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from agent.outputs.counting.edge_lines import line_tally
 from agent.outputs.counting.geometry import Point, contains
 from agent.outputs.counting.places import outline
-from agent.outputs.counting.tallies import Event, Headcount, LineTally, ZoneTally
+from agent.outputs.counting.tallies import Event, Headcount, ZoneTally
 from agent.outputs.settings import OutputSettings
 from agent.values import Result, Size, Track
 
@@ -49,7 +50,7 @@ class Census:
         self._settings = settings
         self._height_share = 1.0 if settings.counting.anchor == "feet" else 0.5
         self._zones = [ZoneTally(zone) for zone in settings.zones]
-        self._lines = [LineTally(line) for line in settings.lines]
+        self._lines = [line_tally(line) for line in settings.lines]
         self._people: dict[int, _Person] = {}
         self._in_view = Headcount()
         self._resize((1, 1))
@@ -67,10 +68,17 @@ class Census:
             {line.name: (line.totals["in"], line.totals["out"]) for line in self._lines},
         )
 
+    def in_zones(self, tracks: Sequence[Track]) -> dict[str, int]:
+        """How many of these stand in each zone, without the margin and the delay that steady `counts`."""
+        anchors = [self._anchor(track) for track in tracks]
+        return {zone.name: sum(map(zone.holds, anchors)) for zone in self._zones}
+
     def see(self, result: Result) -> tuple[Result, list[Event]]:
         """The result without its masked tracks, and what happened in it."""
         now, events = result.frame.captured, list[Event]()
         for ended in result.ended:
+            for line in self._lines:
+                line.vanish(ended, events)
             self._end(ended, "gone", events)
         if result.frame.size != self._size:
             events += self.end_all("gone")
@@ -116,7 +124,7 @@ class Census:
         for zone in self._zones:
             zone.move(track.id, step, margin, now, events)
         for line in self._lines:
-            line.move(track.id, step, margin, events)
+            line.move(track.id, step, track.box, margin, events)
         person.visit(now, point)
         return True
 

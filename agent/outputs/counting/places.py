@@ -1,6 +1,7 @@
 """Zones, lines and masks as the config states them, in shares of the picture's width and height."""
 
 import itertools
+import json
 import math
 import unicodedata
 from collections.abc import Sequence
@@ -14,6 +15,9 @@ _LONGEST_NAME = 40
 _MOST_CORNERS = 64
 _LEAST_AREA = 1e-4
 _LEAST_LENGTH = 0.01
+
+Place = tuple[str, str]
+"""A kind and a name, as in its topic: ("lines", "gate")."""
 
 
 class Zone(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -51,6 +55,16 @@ def outline(points: Sequence[Point], size: Size = (1, 1)) -> list[Segment]:
     """In pixels. A corner given twice in a row, as when the first is repeated at the end, counts once."""
     corners = [(x * size[0], y * size[1]) for x, y in points]
     return [(start, end) for start, end in edges(corners) if math.dist(start, end) > 1e-9]
+
+
+def shapes(zones: Sequence[Zone], lines: Sequence[Line]) -> dict[Place, str]:
+    """Text that changes when a place is moved or a line is flipped, but not with the order of a zone's corners."""
+    described: dict[Place, str] = {}
+    for zone in zones:
+        described["zones", zone.name] = json.dumps(sorted(sorted(side) for side in outline(zone.points)))
+    for line in lines:
+        described["lines", line.name] = json.dumps(outline(line.points)[0])
+    return described
 
 
 def check_distinct(places: Sequence[Zone | Line]) -> None:

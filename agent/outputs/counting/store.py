@@ -7,12 +7,12 @@ from pathlib import Path
 from agent.errors import BadInput
 from agent.outputs.counting.census import Key
 from agent.outputs.counting.figures import Figures, merged
+from agent.outputs.counting.history import FILE_NAME as FILE_NAME
+from agent.outputs.counting.history import History
+from agent.outputs.counting.places import Place
 
-FILE_NAME = "counts.sqlite"
 KEPT_BUCKETS = 400 * 96  # by number, not by age, so that a wrong clock erases nothing
-_VERSION = 1
-_TABLES = f"""
-BEGIN;
+_FORMAT_1 = """
 CREATE TABLE buckets (start INTEGER PRIMARY KEY, delivered INTEGER NOT NULL);
 CREATE TABLE figures (
     start INTEGER, kind TEXT, place TEXT, measure TEXT, value REAL NOT NULL, PRIMARY KEY (start, kind, place, measure)
@@ -20,9 +20,14 @@ CREATE TABLE figures (
 CREATE TABLE totals (
     kind TEXT, place TEXT, measure TEXT, value REAL NOT NULL, PRIMARY KEY (kind, place, measure)
 ) WITHOUT ROWID;
-PRAGMA user_version = {_VERSION};
-COMMIT;
 """
+# Format 1 kept no shapes, so its places have none until `adopt` gives them the config's.
+_FORMAT_2 = """
+CREATE TABLE places (kind TEXT, place TEXT, shape TEXT, since REAL, PRIMARY KEY (kind, place)) WITHOUT ROWID;
+INSERT INTO places SELECT DISTINCT kind, place, NULL, NULL FROM totals;
+"""
+_MIGRATIONS = (_FORMAT_1, _FORMAT_2)
+_VERSION = len(_MIGRATIONS)
 
 
 class Store:
@@ -34,9 +39,26 @@ class Store:
         (version,) = self._database.execute("PRAGMA user_version").fetchone()
         if version > _VERSION:
             raise BadInput(f"{path}: a later release of Sceneshift wrote this file (format {version})")
-        if version == 0:
-            self._database.executescript(_TABLES)
+        if version < _VERSION and not read_only:
+            steps = "".join(_MIGRATIONS[version:])
+            self._database.executescript(f"BEGIN; {steps} PRAGMA user_version = {_VERSION}; COMMIT;")
         self._database.execute("PRAGMA cache_size = -256")  # KiB
+
+    def adopt(self, shapes: Mapping[Place, str], now: float | None) -> History:
+        """Starts from zero, at `now`, the totals of each place that is new or has another shape than before."""
+        with self._database as database:
+            rows = database.execute("SELECT kind, place, shape FROM places")
+            known = {(kind, name): shape for kind, name, shape in rows}
+            for place in [place for place, shape in known.items() if shape is None]:
+                known[place] = shapes.get(place, "")
+                database.execute("UPDATE places SET shape = ? WHERE kind = ? AND place = ?", (known[place], *place))
+            for place, shape in shapes.items():
+                if known.get(place) != shape:
+                    database.execute("DELETE FROM totals WHERE kind = ? AND place = ?", place)
+                    database.execute("REPLACE INTO places VALUES (?, ?, ?, ?)", (*place, shape, now))
+        rows = self._database.execute("SELECT kind, place, since FROM places")
+        since = {(kind, name): began for kind, name, began in rows}
+        return History(self.totals(), since, [place for place in known if place not in shapes])
 
     def totals(self) -> Figures:
         rows = self._database.execute("SELECT kind, place, measure, value FROM totals")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from agent.outputs.counting.geometry import Point, Segment, contains, crosses, distance, offset
 from agent.outputs.counting.places import Line, Zone, outline
 from agent.outputs.messages import Message
-from agent.values import Size
+from agent.values import Box, Size
 
 _FALL_SECONDS = 1.0
 
@@ -49,7 +49,7 @@ class LineTally:
     def resize(self, size: Size) -> None:
         self._segment = outline(self._points, size)[0]
 
-    def move(self, track: int, step: Segment, margin: float, events: list[Event]) -> None:
+    def move(self, track: int, step: Segment, box: Box, margin: float, events: list[Event]) -> None:
         beyond = offset(self._segment, step[1])
         side, clear = beyond > 0, abs(beyond) > margin
         person = self._people.get(track)
@@ -62,6 +62,9 @@ class LineTally:
         if clear:
             self._settle(track, person, events)
 
+    def vanish(self, track: int, events: list[Event]) -> None:
+        """Comes before `forget` when the tracker lost the person, and the camera and the run go on."""
+
     def forget(self, track: int, events: list[Event]) -> None:
         """Somebody who walked up to the line and was last seen just past it, as in a doorway, has crossed."""
         person = self._people.pop(track, None)
@@ -70,10 +73,13 @@ class LineTally:
 
     def _settle(self, track: int, person: _Approach, events: list[Event]) -> None:
         if person.side != person.origin and person.through:
-            direction = "in" if person.side else "out"
-            self.totals[direction] += 1
-            events.append(("cross", {"track": track, "line": self.name, "direction": direction}))
+            self._count(track, person.side, events)
         person.origin, person.clear = person.side, True
+
+    def _count(self, track: int, to_its_right: bool, events: list[Event]) -> None:
+        direction = "in" if to_its_right else "out"
+        self.totals[direction] += 1
+        events.append(("cross", {"track": track, "line": self.name, "direction": direction}))
 
 
 class ZoneTally:
@@ -111,6 +117,9 @@ class ZoneTally:
         if track in self.inside:
             dwell = round(now - self.inside.pop(track), 2)
             events.append(("exit", {"track": track, "zone": self.name, "dwell": dwell, "reason": reason}))
+
+    def holds(self, point: Point) -> bool:
+        return contains(self._outline, point)
 
     def _reached(self, step: Segment) -> bool:
         """Passing right through between two frames counts too."""

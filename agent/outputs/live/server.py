@@ -16,6 +16,7 @@ import msgspec
 
 from agent.credentials import secret_path
 from agent.errors import BadInput
+from agent.outputs.faults import Faults
 from agent.outputs.live.board import Board
 from agent.outputs.live.metrics import exposition
 from agent.outputs.settings import LiveViewSettings, is_loopback
@@ -27,6 +28,7 @@ _STATIC = Path(__file__).with_name("static")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _MOST_CONNECTIONS = 32
 _SILENCE_SECONDS = 10.0
+_RETRY_SECONDS = 1.0
 _SHORTEST_TOKEN = 16
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -41,44 +43,63 @@ class Server(Sink):
 
     def __init__(self, settings: LiveViewSettings, board: Board) -> None:
         self.board = board
-        self.token = _read_token(secret_path(settings.token_file)) if settings.token_file else None
+        self.token: bytes | None = None
+        self._settings = settings
         self._room = threading.BoundedSemaphore(_MOST_CONNECTIONS)
         self._closed = threading.Event()
-        ipv6 = ":" in settings.host
-        address = f"[{settings.host}]:{settings.port}" if ipv6 else f"{settings.host}:{settings.port}"
-        try:
-            family = socket.AF_INET6 if ipv6 else socket.AF_INET
-            self._listener = socket.create_server((settings.host, settings.port), family=family)
-        except OSError as error:
-            cause = str(error.strerror).partition(" (while")[0]
-            raise BadInput(f"the live view cannot listen on {address}: {cause}") from error
+        self._opening = threading.Lock()
+        self._listener: socket.socket | None = None
+        self._problem: str | None = None
+        self._faults = Faults("the live view")
+        self._listen()
         threading.Thread(target=self._accept_forever, name="live-view", daemon=True).start()
-        log.info("live view at http://%s/", address)
 
     def close(self) -> None:
-        self._closed.set()
-        with contextlib.suppress(OSError):
-            self._listener.shutdown(socket.SHUT_RDWR)  # wakes `accept`
-        self._listener.close()
+        with self._opening:
+            self._closed.set()
+        if self._listener:
+            with contextlib.suppress(OSError):
+                self._listener.shutdown(socket.SHUT_RDWR)  # wakes `accept`
+            self._listener.close()
+
+    def _listen(self) -> None:
+        """Leaves no listener if the port is taken, the address is not up yet, or the token cannot be read."""
+        host, port, token_file = self._settings.host, self._settings.port, self._settings.token_file
+        family, address = (socket.AF_INET6, f"[{host}]:{port}") if ":" in host else (socket.AF_INET, f"{host}:{port}")
+        try:
+            self.token = _read_token(secret_path(token_file)) if token_file else None
+            with self._opening:
+                if not self._closed.is_set():
+                    self._listener = socket.create_server((host, port), family=family)
+                    log.info("live view at http://%s/", address)
+        except OSError as error:
+            cause = str(error.strerror).partition(" (while")[0]
+            problem = f"cannot read {error.filename}" if error.filename else f"cannot listen on {address}"
+            if problem != self._problem:
+                log.warning("the live view %s: %s; tracking goes on, and it is tried every second", problem, cause)
+            self._problem = problem
 
     def _accept_forever(self) -> None:
         while not self._closed.is_set():
-            try:
-                connection, peer = self._listener.accept()
-            except OSError:
-                self._closed.wait(0.5)
-                continue
+            with self._faults.survived(), contextlib.suppress(OSError):
+                if self._listener is None:
+                    self._listen()
+                while self._listener:
+                    self._admit(*self._listener.accept())
+            self._closed.wait(_RETRY_SECONDS)
+
+    def _admit(self, connection: socket.socket, peer: Any) -> None:
+        with contextlib.ExitStack() as held:
+            held.enter_context(connection)
             if self._room.acquire(blocking=False):
+                held.callback(self._room.release)
                 threading.Thread(target=self._serve, args=(connection, peer), daemon=True).start()
-            else:
-                connection.close()
+                held.pop_all()
 
     def _serve(self, connection: socket.socket, peer: Any) -> None:
-        try:
-            with connection, contextlib.suppress(OSError):
-                _Handler(connection, peer, self)  # type: ignore[arg-type]
-        finally:
-            self._room.release()
+        with self._faults.survived(), contextlib.suppress(OSError), connection:
+            _Handler(connection, peer, self)  # type: ignore[arg-type]
+        self._room.release()
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -1,3 +1,4 @@
+import argparse
 import contextlib
 import csv
 import os
@@ -6,6 +7,7 @@ import sqlite3
 
 import pytest
 
+from agent.commands import counts
 from agent.outputs.counting import store
 from agent.outputs.counting.figures import bucket_fields
 from agent.outputs.counting.store import Store
@@ -133,7 +135,7 @@ def test_a_damaged_file_is_set_aside(running, tmp_path):
 
 def test_a_later_release_s_file_is_left_alone(running, tmp_path, caplog):
     with contextlib.closing(sqlite3.connect(tmp_path / "counts.sqlite")) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     content = (tmp_path / "counts.sqlite").read_bytes()
     with running(SITE, state_dir=tmp_path) as outputs:
         cross(outputs, 0)
@@ -155,18 +157,74 @@ def test_nothing_is_stored_without_a_zone_or_line(running, tmp_path):
     assert "holds no counts" in refusal(sceneshift("counts", "--state-dir", tmp_path))
 
 
-@pytest.fixture
-def sample(tmp_path):
-    shutil.copy(ROOT / "tests/samples/counts-1.sqlite", tmp_path / "counts.sqlite")
+@pytest.fixture(params=[1, 2])
+def sample(request, tmp_path):
+    shutil.copy(ROOT / f"tests/samples/counts-{request.param}.sqlite", tmp_path / "counts.sqlite")
     return tmp_path
 
 
-def test_format_1_still_opens_and_prints_as_csv_in_local_time(sample):
+def test_each_format_opens_and_prints_as_csv_in_local_time(sample):
     finished = succeeded(sceneshift("counts", "--state-dir", sample, env=os.environ | {"TZ": "CET-1"}))
     rows = [list(row.values()) for row in csv.DictReader(finished.stdout.splitlines())]
     assert rows == [
-        ["2026-12-25T13:00:00+01:00", "0.5", "1", "view", "", "3", "2", "0.2", "", ""],
-        ["2026-12-25T13:00:00+01:00", "0.5", "1", "zone", "hall", "2", "1", "0.1", "", ""],
-        ["2026-12-25T13:00:00+01:00", "0.5", "1", "line", "gate", "", "", "", "2", "1"],
+        ["2026-12-25T13:00:00+01:00", "0.5", "1", "view", "", "3", "2", "0.2", "", "", "1"],
+        ["2026-12-25T13:00:00+01:00", "0.5", "1", "zone", "hall", "2", "1", "0.1", "", "", "1"],
+        ["2026-12-25T13:00:00+01:00", "0.5", "1", "line", "gate", "", "", "", "2", "1", "1"],
     ]
-    assert json_lines(succeeded(sceneshift("counts", "--state-dir", sample, "--json")).stdout) == stored(sample)
+    printed = json_lines(succeeded(sceneshift("counts", "--state-dir", sample, "--json")).stdout)
+    assert printed == [bucket | {"finished": True} for bucket in stored(sample)]
+
+
+def test_the_present_quarter_of_an_hour_is_marked_as_unfinished(running, tmp_path, monkeypatch, capsys):
+    with running(SITE, state_dir=tmp_path) as outputs:
+        cross(outputs, 0)
+        cross(outputs, 900, 2)
+    monkeypatch.setattr(counts, "unix_time", lambda: NOON + 1000)
+    counts.run(argparse.Namespace(config=None, state_dir=str(tmp_path), json=False))
+    assert [row["finished"] for row in csv.DictReader(capsys.readouterr().out.splitlines())] == [*"111000"]
+
+
+def test_the_mean_and_peak_are_those_of_the_published_tracks(running, tmp_path):
+    with running(SITE, state_dir=tmp_path) as outputs:
+        outputs.frame(result(0, person(700)))
+        outputs.frame(result(0.5))  # missed, though `count` stays up
+        outputs.frame(result(1, person(805), person(700, id=2)))  # the first is outside, though within the margin
+        outputs.frame(result(3, person(805)))
+        outputs.frame(result(5))
+    (bucket,) = stored(tmp_path)
+    assert bucket["zones"]["hall"] == {"entries": 2, "peak": 1, "mean": (0.5 + 2) / 5}
+    assert bucket["view"] == {"entries": 2, "peak": 2, "mean": (0.5 + 2 * 2 + 2) / 5}
+
+
+def totals_after_a_run(running, folder, **places):
+    """The zone's entries and the line's `in`, once somebody has walked through both from left to right."""
+    with running(SITE | places, state_dir=folder) as outputs:
+        for time, x in enumerate((400, 700)):
+            outputs.frame(result(time, person(x)))
+    with contextlib.closing(Store(folder / "counts.sqlite", read_only=True)) as kept:
+        totals = kept.totals()
+    return totals.get(("zones", "hall", "entries")), totals.get(("lines", "gate", "in"))
+
+
+@pytest.mark.parametrize(
+    ("places", "expected"),
+    [
+        pytest.param({}, (4, 4), id="unchanged"),
+        pytest.param(
+            {"zones": [HALL | {"points": [*HALL["points"][::-1], HALL["points"][-1]]}]}, (4, 4), id="reordered"
+        ),
+        pytest.param({"zones": [HALL | {"points": [[0.6, 0], [0.9, 0], [0.7, 1]]}]}, (1, 4), id="zone moved"),
+        pytest.param({"lines": [GATE | {"points": [[0.45, 1], [0.45, 0]]}]}, (4, 1), id="line moved"),
+        pytest.param({"lines": [GATE | {"points": GATE["points"][::-1]}]}, (4, 0), id="line flipped"),
+    ],
+)
+def test_stored_totals_are_kept_until_their_place_changes(running, sample, places, expected):
+    before = stored(sample)[0]["lines"]["gate"]["out"]
+    assert totals_after_a_run(running, sample) == (3, 3)
+    assert totals_after_a_run(running, sample, **places) == expected
+    assert stored(sample)[0]["lines"]["gate"]["out"] >= before
+
+
+def test_a_new_line_does_not_inherit_from_one_that_was_removed(running, sample):
+    totals_after_a_run(running, sample, lines=[])
+    assert totals_after_a_run(running, sample, lines=[GATE | {"points": [[0.45, 1], [0.45, 0]]}]) == (4, 1)

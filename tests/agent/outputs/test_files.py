@@ -95,7 +95,6 @@ def test_tracks_go_to_standard_output_until_its_reader_leaves(clip):
     ("settings", "cause"),
     [
         ({"outputs": ["kept.txt", "tracks.csv"]}, "must end in"),
-        ({"outputs": ["kept.txt", "nowhere/tracks.txt"]}, "there is no folder"),
         ({"outputs": ["kept.txt"], "events_file": "./kept.txt"}, "must not be an output as well"),
         ({"outputs": ["kept.txt"], "home_assistant": {"enabled": True}}, "no broker"),
     ],
@@ -106,6 +105,10 @@ def test_one_mistake_overwrites_nothing(running, tmp_path, monkeypatch, settings
     with pytest.raises(BadInput, match=cause), running(settings):
         pass
     assert (tmp_path / "kept.txt").read_text() == "precious"
+
+
+def test_footage_is_refused_without_its_output_s_folder(clip, tmp_path):
+    assert "there is no folder" in refusal(sceneshift("run", clip, "--output", tmp_path / "nowhere/tracks.txt"))
 
 
 def test_the_source_is_never_overwritten(clip):

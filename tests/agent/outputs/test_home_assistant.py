@@ -1,10 +1,13 @@
 import json
 import re
+import shutil
+from datetime import datetime, timezone
 
 import jinja2
 import pytest
 
-from tests.support.programs import eventually
+from tests.support.broker import retained
+from tests.support.programs import ROOT, eventually
 from tests.support.results import GATE, HALL, person, report, result
 
 SITE = {"home_assistant": {"enabled": True}, "zones": [HALL], "lines": [GATE]}
@@ -78,3 +81,73 @@ def test_nothing_is_announced_unless_enabled(running, broker, subscriber):
         pass
     eventually(lambda: b"offline" in subscriber.payloads("availability"))
     assert subscriber.payloads("config") == []
+
+
+def long_term_sum(subscriber, name):
+    """Of one entity, by the rules of Home Assistant's sensor/recorder.py and mqtt/sensor.py."""
+    entity = next(entity for entity in discovery(subscriber)["components"].values() if entity.get("name") == name)
+    templates = jinja2.Environment()
+    templates.filters["timestamp_utc"] = lambda seconds: datetime.fromtimestamp(seconds, timezone.utc).isoformat()
+    total, previous, last_reset = 0, None, ""
+    for message in subscriber.decoded(entity["state_topic"].rpartition("/")[2]):
+        state, reset = (
+            templates.from_string(entity.get(key, "")).render(value_json=message)
+            for key in ("value_template", "last_reset_value_template")
+        )
+        if previous is not None:
+            increasing = entity["state_class"] == "total_increasing"
+            new_cycle = int(state) < 0.9 * previous if increasing else reset not in ("", last_reset)
+            total += int(state) - (0 if new_cycle else previous)
+        previous, last_reset = int(state), reset or last_reset
+    return total
+
+
+@pytest.fixture
+def walk_in(running, broker, subscriber):
+    """One run, in which so many people cross the gate. Gives Home Assistant's sum of them."""
+
+    def run(people, state_dir, settings=SITE):
+        ended, heard = subscriber.payloads("availability").count(b"offline"), len(subscriber.payloads("gate"))
+        with running(settings, broker=broker, state_dir=state_dir) as outputs:
+            outputs.frame(result(0, *(person(400, id=n) for n in range(people))))
+            eventually(lambda: len(subscriber.payloads("gate")) > heard)
+            outputs.frame(result(1, *(person(550, id=n) for n in range(people))))
+        eventually(lambda: subscriber.payloads("availability").count(b"offline") > ended)
+        return long_term_sum(subscriber, "gate in")
+
+    return run
+
+
+def test_a_total_that_falls_back_after_a_crash_is_not_counted_again(walk_in, tmp_path):
+    assert walk_in(10, tmp_path) == 10
+    saved = (tmp_path / "counts.sqlite").read_bytes()
+    assert walk_in(3, tmp_path) == 13
+    (tmp_path / "counts.sqlite").write_bytes(saved)  # as if that run had crashed
+    assert walk_in(1, tmp_path) == 11
+
+
+def test_the_sum_goes_on_from_a_released_file_and_over_a_moved_line(walk_in, tmp_path):
+    shutil.copy(ROOT / "tests/samples/counts-1.sqlite", tmp_path / "counts.sqlite")
+    assert [walk_in(5, tmp_path) for _ in range(2)] == [5, 10]
+    assert walk_in(1, tmp_path, SITE | {"lines": [GATE | {"points": [[0.45, 1], [0.45, 0]]}]}) == 11
+
+
+@pytest.mark.parametrize("lines", [[GATE], []], ids=["the zone", "every place"])
+def test_removed_places_leave_no_entity_and_no_retained_topic(running, walk_in, broker, subscriber, tmp_path, lines):
+    def entities():
+        """One that is left out of a later message stays; one with only its platform goes."""
+        known = {}
+        for config in subscriber.decoded("config"):
+            known |= config["components"]
+        return {entity["name"] for entity in known.values() if entity.keys() != {"platform"}}
+
+    walk_in(1, tmp_path)
+    assert "hall people" in entities()
+    with running(SITE | {"zones": [], "lines": lines}, broker=broker, state_dir=tmp_path):
+        eventually(lambda: not any(name.startswith("hall") for name in entities()))
+        eventually(lambda: all("name" in entity for entity in discovery(subscriber)["components"].values()))
+        assert ("gate in" in entities()) == bool(lines)
+        assert "People" in entities()
+        assert {topic for topic in retained(broker) if topic.startswith(("zones", "lines"))} == {
+            f"lines/{line['name']}" for line in lines
+        }

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from agent.config import load_config
+from agent.outputs.counting.census import Census
 from agent.outputs.live import board
 from tests.support.programs import AGENT, eventually, free_port, require_program
 from tests.support.results import GATE, HALL, person, report, result
@@ -113,6 +114,18 @@ def test_what_is_drawn_loads_as_a_config(page, showing, tmp_path):
         "line-1": flat([(0.45, 0.7), (0.4, 0.2)]),
         "mask-1": flat([(0.85, 0.1), (0.95, 0.1), (0.9, 0.3)]),
     }
+
+
+def test_a_line_snapped_to_the_edge_shows_its_arrow_and_counts(page, showing, tmp_path):
+    draw(page, "Add line", (0.1, 0.99), (0.4, 0.99))
+    eventually(lambda: pixel(page, "picture", 0.25, 0.97) != [128, 128, 128])  # `in` points out of the picture
+    config = edited(page, tmp_path)
+    assert [y for _, y in config.lines[-1].points] == [1, 1]
+    census = Census(config)
+    for time, y in enumerate((400, 450, 495)):
+        census.see(result(time, person(250, y)))
+    census.see(result(9, ended=[1]))
+    assert census.counts().lines["line-1"] == (1, 0)
 
 
 def test_the_editor_gives_no_toml_that_the_agent_would_refuse(page, showing):

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from agent.errors import BadInput
-from agent.outputs.live import board
+from agent.outputs.live import board, server
 from tests.support.programs import eventually, free_port
 from tests.support.results import GATE, HALL, person, report, result
 
@@ -138,13 +138,42 @@ def test_bad_requests(running, port):
         assert [get(port, path)[0] for path in ("/../server.py", "/nothing", "/view?shown=x")] == [404, 404, 400]
 
 
-def test_a_port_in_use_is_named(running, port):
-    with (
-        socket.create_server(("127.0.0.1", port)),
-        pytest.raises(BadInput, match=f"{port}: Address already in use$"),
-        running(site(port)),
-    ):
-        pass
+def test_a_port_in_use_is_named_and_taken_once_it_is_free(running, port, caplog):
+    with socket.create_server(("127.0.0.1", port)) as other, running(site(port)) as outputs:
+        outputs.frame(result(0, person(700)))
+        other.close()
+        eventually(lambda: ("127.0.0.1", port) in listening())
+        assert 'sceneshift_zone_entries_total{zone="hall"} 1' in get(port, "/metrics")[1]
+    assert caplog.text.count(f"{port}: Address already in use; tracking goes on") == 1
+
+
+def test_nothing_is_served_until_the_token_can_be_read(running, port, tmp_path, caplog):
+    with running(site(port, token_file=str(tmp_path / "token"))):
+        assert "cannot read" in caplog.text
+        assert ("127.0.0.1", port) not in listening()
+        (tmp_path / "staged").write_text(TOKEN)
+        (tmp_path / "staged").rename(tmp_path / "token")
+        eventually(lambda: ("127.0.0.1", port) in listening())
+        assert get(port, "/setup")[0] == 401
+
+
+@pytest.mark.parametrize(("owner", "name"), [(board.Board, "setup"), (server, "_Handler"), (server.Server, "_admit")])
+def test_an_unexpected_exception_costs_one_request(running, port, monkeypatch, caplog, owner, name):
+    def fail(*arguments):
+        if name == "_admit":
+            arguments[1].close()
+        raise RuntimeError("unforeseen")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(owner, name, fail)
+        with running(site(port)):
+            with pytest.raises(ConnectionError):
+                get(port, "/setup")
+            eventually(lambda: "RuntimeError: unforeseen" in caplog.text)
+            patch.undo()
+            with contextlib.suppress(ConnectionError):  # the thread was already waiting to call the patched method
+                get(port, "/setup")
+            assert get(port, "/setup")[0] == 200
 
 
 def test_stalled_browsers_hold_up_neither_tracking_nor_others(running, port):

@@ -12,6 +12,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from agent.outputs import serial_port
 from agent.outputs.counting.census import Counts
 from agent.outputs.serial_frames import counts_frame, stuff, tracks_frame
 from agent.values import Track
@@ -146,3 +147,12 @@ def test_a_port_may_be_absent_at_first_and_unplugged_later(running, tmp_path, ca
             wire = Wire(tmp_path / "ttyUSB0")
             eventually(lambda wire=wire: outputs.frame(result(0)) or wire.read(b"T"))
             wire.unplug()
+
+
+@pytest.mark.parametrize("name", ["tracks_frame", "select"])
+def test_an_unexpected_exception_does_not_end_the_port_s_thread(running, wire, monkeypatch, caplog, name):
+    with running({"serial": {"port": str(wire.name)}}) as outputs:
+        with monkeypatch.context() as patch:
+            patch.setattr(serial_port, name, lambda _: 1 / 0)
+            eventually(lambda: outputs.frame(result(0, person(300))) or "failed unexpectedly" in caplog.text)
+        assert eventually(lambda: outputs.frame(result(1, person(300))) or wire.read(b"T"))

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import re
 import subprocess
@@ -8,7 +9,8 @@ from jsonschema import Draft202012Validator, ValidationError
 
 from agent.outputs.encoding import to_msgpack
 from agent.outputs.topics import Thinner
-from tests.support.broker import Subscriber
+from agent.values import Switch
+from tests.support.broker import retained
 from tests.support.contract import SCHEMAS, checked, heard, schema
 from tests.support.programs import AGENT, ROOT, eventually, json_lines, sceneshift, succeeded
 from tests.support.results import GATE, HALL, NOON, person, report, result
@@ -19,15 +21,6 @@ MANUAL = ROOT / "docs/mqtt.md"
 
 def until_offline(subscriber):
     eventually(lambda: b"offline" in subscriber.payloads("availability"))
-
-
-def retained(broker):
-    """What somebody who subscribes now is given, by topic."""
-    late = Subscriber(broker)
-    late.client.publish("test/end", b"")
-    eventually(lambda: late.payloads("end"))
-    late.close()
-    return {message.topic.removeprefix("sceneshift/door/"): message for message in late.messages if message.retain}
 
 
 def test_a_run_publishes_the_contract(broker, subscriber, clip, tmp_path):
@@ -79,6 +72,15 @@ def test_a_lost_camera_ends_every_track_and_reads_as_unknown_not_empty(running, 
         assert "count" not in retained(broker)
         outputs.frame(result(5))
         eventually(lambda: heard(subscriber, "count") == [1, None, 0])
+
+
+def test_a_switch_on_an_idle_frame_is_published_though_the_frame_is_not(running, broker, subscriber):
+    switch = Switch(previous="stride-s@256", combo="stride-s@416", reason="speed", detail="there is time")
+    with running(broker=broker) as outputs:
+        outputs.frame(dataclasses.replace(result(0), detected=False, switches=[switch]))
+    until_offline(subscriber)
+    assert [(event["type"], event["combo"]) for event in heard(subscriber, "events")] == [("switch", "stride-s@416")]
+    assert subscriber.payloads("tracks") == []
 
 
 def test_counts_are_published_only_when_they_change(running, broker, subscriber):

@@ -38,10 +38,14 @@ export function drawPicture(canvas, { frame, image, anchor }, places) {
   function arrow([[x1, y1], [x2, y2]]) {
     const length = Math.hypot(x2 - x1, y2 - y1);
     const [alongX, alongY] = [(x2 - x1) / length, (y2 - y1) / length];
-    const at = (right, on) => [(x1 + x2) / 2 - alongY * right + alongX * on, (y1 + y2) / 2 + alongX * right + alongY * on];
+    const from = (right, on) => [(x1 + x2) / 2 - alongY * right + alongX * on, (y1 + y2) / 2 + alongX * right + alongY * on];
+    // Where it would point out of the picture, it ends at the line instead of starting there.
+    const [farX, farY] = from(54, 0);
+    const fits = farX >= 0 && farX <= width && farY >= 0 && farY <= height;
+    const at = (right, on) => from(fits ? right : right - 32, on);
     path([at(0, 0), at(28, 0), at(20, -6), at(28, 0), at(20, 6)]);
     context.stroke();
-    const [x, y] = at(44, 0);
+    const [x, y] = at(fits ? 44 : -16, 0);
     label("in", x - 10, y - 9, COLOURS.lines);
   }
 

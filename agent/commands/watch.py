@@ -17,6 +17,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from agent.config import service_config
 from agent.errors import BadInput
 from agent.mqtt.client import HUNG_UP, explain, new_client
+from agent.mqtt.retained import RetainedRequests
 from agent.mqtt.settings import MqttSettings, is_topic_level
 from agent.outputs.fleet import TOPICS, Fleet, printable, read_payload
 
@@ -119,19 +120,29 @@ class _Ended(OSError):
 def _session(settings: MqttSettings, topics: list[str]) -> Iterator[list[paho.MQTTMessage]]:
     client, address = new_client(settings), settings.address()
     messages: list[paho.MQTTMessage] = []
+    subscriptions: dict[int | None, str] = {}
+    retained = RetainedRequests(client, settings.prefix) if f"{settings.prefix}/+/availability" in topics else None
     cause = HUNG_UP
 
     def answered(_client: object, _data: object, _flags: object, reason: ReasonCode, _more: object) -> None:
         nonlocal cause
         cause = f"it refused the connection ({reason})" if reason.is_failure else "the connection was lost"
         if not reason.is_failure:
-            client.subscribe([(topic, 1) for topic in topics])
+            for topic in topics:  # AWS IoT Core hangs up on more than 8 in one request
+                subscriptions[client.subscribe(topic, qos=1)[1]] = topic
+
+    def subscribed(_client: object, _data: object, mid: int, reasons: list[ReasonCode], _more: object) -> None:
+        if (topic := subscriptions.pop(mid, None)) and reasons[0].is_failure:
+            log.warning("the broker refuses a subscription to %s; check its access rules and its limits", topic)
 
     client.on_connect = answered
+    client.on_subscribe = subscribed
     client.on_message = lambda _client, _data, message: messages.append(message)
     client.connect(address.host, address.port, settings.keepalive)
     while client.loop(_DRAW_SECONDS) == paho.MQTT_ERR_SUCCESS:
         if client.is_connected():
+            if retained:
+                retained.hear(messages)
             yield messages
             messages.clear()
     raise _Ended(cause)

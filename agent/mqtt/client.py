@@ -1,5 +1,6 @@
 """A paho client with the config's credentials and TLS, and plain words for why it did not connect."""
 
+import secrets
 import socket
 import ssl
 import time
@@ -25,6 +26,8 @@ def new_client(
 ) -> paho.Client:
     """Not yet connected. Files are read on each call, so a renewed certificate or password needs no restart."""
     address = settings.address()
+    # Some brokers refuse an empty id, and the agent's own would end its connection. All must accept 23 characters.
+    client_id = client_id or f"sceneshift{secrets.token_hex(6)}"
     client = paho.Client(CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False)
     if address.tls:
         client.tls_set_context(_tls_context(settings))

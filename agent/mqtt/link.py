@@ -101,17 +101,23 @@ class Link:
     def _keep_connected(self) -> None:
         from agent.mqtt.client import explain
 
-        retry = _FIRST_RETRY_SECONDS
+        retry, logged = _FIRST_RETRY_SECONDS, set[type]()
         while not self._closing:
-            began = time.monotonic()
+            began, connections = time.monotonic(), self._connections
             try:
                 problem = self._connect_and_serve()
             except BadInput as error:
                 problem = str(error)
             except OSError as error:
                 problem = f"{error.filename}: {error.strerror}" if error.filename else explain(error)
-            except Exception as error:  # noqa: BLE001  paho raises all sorts when the peer does not speak MQTT
-                problem = f"its answer is not MQTT ({type(error).__name__}); check the port"
+            except Exception as error:  # paho raises all sorts when the peer does not speak MQTT
+                if self._connections == connections:
+                    problem = f"its answer is not MQTT ({type(error).__name__}); check the port"
+                else:
+                    problem = f"the connection failed unexpectedly ({type(error).__name__})"
+                    if type(error) not in logged:
+                        logged.add(type(error))
+                        log.exception("the MQTT thread failed unexpectedly, and connects again")
             if self._closing:
                 return
             if problem != self._problem:

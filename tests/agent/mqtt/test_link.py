@@ -207,3 +207,14 @@ def test_certificates_are_never_silently_ignored(tmp_path):
     for scheme, cause in (("mqtt", "write mqtts://"), ("mqtts", "PEM")):
         with pytest.raises(BadInput, match=cause):
             Link(MqttSettings(url=f"{scheme}://127.0.0.1:{free_port()}", ca_file=str(tmp_path / "ca")), "door")
+
+
+def test_an_unexpected_exception_on_the_network_thread_is_logged_and_costs_one_connection(
+    broker, subscriber, connect, caplog
+):
+    link = connect(broker.url)
+    link.publish_in_order(link.topic("events"), b"0", delivered=lambda: 1 / 0)
+    eventually(lambda: "ZeroDivisionError: division by zero" in caplog.text)
+    send_events(link, [1])
+    eventually(lambda: subscriber.decoded("events") == [0, 1])
+    assert "not MQTT" not in caplog.text

@@ -7,6 +7,9 @@ import sys
 
 import pytest
 
+from agent.mqtt.client import connect_once
+from agent.mqtt.settings import MqttSettings
+from tests.support.aws_iot import AwsIot
 from tests.support.broker import Broker
 from tests.support.programs import AGENT, ROOT, eventually, free_port, json_lines, refusal, sceneshift
 from tests.support.results import GATE, HALL, person, report, result
@@ -120,6 +123,39 @@ def test_a_broker_that_is_absent_or_refuses_is_one_line_without_the_password(tmp
             assert "hunter2" not in finished.stderr
     finally:
         strict.stop()
+
+
+def test_commands_connect_to_a_broker_that_refuses_an_empty_id_and_leave_the_agent_connected(
+    running, tmp_path, following
+):
+    strict = Broker(tmp_path, "allow_anonymous true\nallow_zero_length_clientid false").start()
+    try:
+        with running(broker=strict):
+            printed = following(AGENT, "watch", "--mqtt", strict.url)
+            assert "door  online" in eventually(printed)
+            clients = [connect_once(MqttSettings(url=strict.url)) for _ in range(2)]  # as `doctor` and `push` do
+            assert [client.loop(0.1) for client in clients] == [0, 0]
+            assert printed().count("\n") == 1
+    finally:
+        strict.stop()
+
+
+@pytest.mark.parametrize("named", [False, True], ids=["a fleet of 30", "two by name"])
+def test_it_learns_who_is_online_though_wildcards_bring_nothing_retained(broker, subscriber, following, named):
+    devices = [f"door-{number}" for number in range(2 if named else 30)]
+    for device in devices:
+        subscriber.client.publish(f"sceneshift/{device}/availability", "online", retain=True)
+    eventually(lambda: len(subscriber.messages) == len(devices))
+
+    def all_online():
+        for device in devices:
+            subscriber.client.publish(f"sceneshift/{device}/status", json.dumps(report()))
+        return all(f"{device}  online" in printed() for device in devices)
+
+    with contextlib.closing(AwsIot(broker)) as aws:
+        printed = following(AGENT, "watch", *devices * named, "--tracks", "--mqtt", aws.url)
+        eventually(all_online)
+        assert "trying again" not in printed()
 
 
 def test_a_wildcard_is_no_device():

@@ -1,6 +1,7 @@
 """Unrelated pictures, labelled in COCO JSON or in YOLO text."""
 
 import json
+import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,11 +13,12 @@ from agent.errors import BadInput
 from offline_tools.datasets.classes import people_among
 from offline_tools.datasets.labels import Labels
 from offline_tools.datasets.rows import read_rows, read_text
+from offline_tools.datasets.yolo_names import class_names, find_class_list
+
+log = logging.getLogger(__name__)
 
 STILLS_FPS = 0.1
 """So far apart that the tracker carries nothing from one to the next, and that no detector is late."""
-
-_CLASS_LISTS = ("classes.txt", "obj.names", "data.yaml", "dataset.yaml")
 
 
 @dataclass
@@ -49,10 +51,6 @@ class _Coco(msgspec.Struct):
     images: list[_Picture]
     annotations: list[_Annotation]
     categories: list[_Category]
-
-
-class _Names(msgspec.Struct):
-    names: list[str] | dict[int, str]
 
 
 def open_stills(path: Path) -> tuple[Footage, Labels] | None:
@@ -100,14 +98,23 @@ def _read_coco(path: Path) -> list[_Still]:
         if picture.width and (picture.width, picture.height) != still.size:
             sizes = f"{still.size[0]}×{still.size[1]}, but was labelled at {picture.width}×{picture.height}"
             raise BadInput(f"{path}: {picture.file_name} is {sizes}")
+    empty = []
     for index, annotation in enumerate(coco.annotations):
         if annotation.image_id not in stills:
             raise BadInput(f"{path}: annotations[{index}] is for image {annotation.image_id!r}, which is not listed")
         if annotation.category_id in people:
-            if min(annotation.bbox[2:]) <= 0:
-                raise BadInput(f"{path}: annotations[{index}]: a box needs a width and a height above 0")
-            stills[annotation.image_id].boxes.append([*annotation.bbox, not annotation.iscrowd])
+            if min(annotation.bbox[2:]) > 0:
+                stills[annotation.image_id].boxes.append([*annotation.bbox, not annotation.iscrowd])
+            else:
+                empty.append(f"{path}: annotations[{index}]")
+    _warn_of_empty_boxes(empty)
     return list(stills.values())
+
+
+def _warn_of_empty_boxes(places: list[str]) -> None:
+    """A slip of the labeller's mouse leaves these, and other readers of such sets skip them too."""
+    if places:
+        log.warning("%s: a box without width or height is left out (%d in all)", places[0], len(places))
 
 
 def _decode(path: Path) -> _Coco:
@@ -135,19 +142,26 @@ def _read_yolo(folder: Path) -> list[_Still]:
     texts = {picture: _yolo_text(folder, picture) for picture in pictures}
     if not any(texts.values()):
         return []
-    lists = [file for name in _CLASS_LISTS for file in (folder / name, folder / "labels" / name) if file.is_file()]
-    people = people_among(_class_names(lists[0]), lists[0]) if lists else {0}
+    class_list = find_class_list(folder)
+    people = people_among(class_names(class_list), class_list) if class_list else {0}
+    empty, classes = [], set()
     stills = [_open(picture) for picture in pictures]
     for still in stills:
         for row in read_rows(text).rows if (text := texts[still.path]) else []:
             if len(row.values) not in (5, 6) or row.values[0] % 1:
                 raise BadInput(f"{row.place}: expected a class, then a box's centre, width and height")
             x, y, width, height = row.values[1:5]
-            if not (min(x, y) >= 0 and min(width, height) > 0 and max(x, y, width, height) <= 1.01):
+            if not (min(x, y, width, height) >= 0 and max(x, y, width, height) <= 1.01):
                 raise BadInput(f"{row.place}: YOLO boxes are shares of the picture, from 0 to 1")
-            if row.values[0] in people:
+            classes.add(row.values[0])
+            if row.values[0] in people and min(width, height) == 0:
+                empty.append(row.place)
+            elif row.values[0] in people:
                 box = np.multiply([x - width / 2, y - height / 2, width, height], still.size * 2)
                 still.boxes.append([*box.tolist(), True])
+    _warn_of_empty_boxes(empty)
+    if class_list is None and len(classes) > 1:
+        log.warning("%s: nothing names its %d classes, so class 0 is taken for people", folder, len(classes))
     return stills
 
 
@@ -155,13 +169,3 @@ def _yolo_text(folder: Path, picture: Path) -> Path | None:
     beside = picture.relative_to(folder).with_suffix(".txt")
     mirrored = Path(*("labels" if part == "images" else part for part in beside.parts))
     return next((folder / text for text in (beside, mirrored) if (folder / text).is_file()), None)
-
-
-def _class_names(path: Path) -> dict[int, str]:
-    if path.suffix != ".yaml":
-        return dict(enumerate(filter(None, map(str.strip, read_text(path).splitlines()))))
-    try:
-        names = msgspec.yaml.decode(read_text(path), type=_Names).names
-    except msgspec.DecodeError as error:
-        raise BadInput(f"{path}: {error}") from error
-    return dict(enumerate(names)) if isinstance(names, list) else names

@@ -104,3 +104,40 @@ def test_yolo_boxes_in_pixels_are_refused_by_line(tmp_path):
     (write_yolo(tmp_path) / "labels/train/a.txt").write_text("1 0.2 0.35 0.2 0.5\n1 40 35 40 50\n")
     with pytest.raises(BadInput, match=r"a\.txt:2: YOLO boxes are shares"):
         open_sequence(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["yard/street.yaml", "yard/street.yml", "yard/settings/street.yaml", "yard.yaml"])
+def test_yolo_s_yaml_may_have_any_name(tmp_path, name):
+    folder = write_yolo(tmp_path / "yard")
+    (folder / "hyp.yaml").write_text("lr0: 0.01\n")
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (folder / "data.yaml").rename(tmp_path / name)
+    assert np.allclose(open_sequence(folder).labels.boxes, BOXES)
+
+
+def test_of_yamls_that_disagree_the_folder_s_namesake_is_read_or_none(tmp_path):
+    folder = write_yolo(tmp_path / "yard")
+    (folder / "data.yaml").rename(folder / "street.yaml")
+    (folder / "other.yaml").write_text("names: [person, dog]\n")
+    with pytest.raises(BadInput, match=r"other\.yaml, street\.yaml list different classes"):
+        open_sequence(folder)
+    (folder / "street.yaml").rename(folder / "yard.yaml")
+    assert np.allclose(open_sequence(folder).labels.boxes, BOXES)
+
+
+def test_unnamed_classes_are_warned_of(tmp_path, caplog):
+    (write_yolo(tmp_path) / "data.yaml").unlink()
+    assert len(open_sequence(tmp_path).labels.boxes) == 1
+    assert "class 0 is taken for people" in caplog.text
+
+
+def test_boxes_without_area_cost_only_themselves(tmp_path, caplog):
+    boxes = [[5, 5, 9, 0], BOXES[0], [5, 5, 0, 9]]
+    coco = write_coco(
+        tmp_path / "coco", annotations=[{"image_id": "a.png", "category_id": 7, "bbox": b} for b in boxes]
+    )
+    assert np.allclose(open_sequence(coco).labels.boxes, BOXES[:1])
+    assert "annotations[0]: a box without width or height is left out (2 in all)" in caplog.text
+    (write_yolo(tmp_path / "yolo") / "labels/train/b.txt").write_text("1 0.5 0.5 0.1 0\n")
+    assert np.allclose(open_sequence(tmp_path / "yolo").labels.boxes, BOXES)
+    assert "b.txt:1: a box without" in caplog.text

@@ -28,18 +28,23 @@ def comparison_text(comparison: dict[str, Any]) -> str:
     old, new = comparison["old"], comparison["new"]
     if comparison["identical"]:
         return f"Both are artifact {old['id']}: nothing would change."
-    rows = [("", "old", "new")] + [(key, str(old[key]), str(new[key])) for key in old if key != "notes"]
-    rows += [("", "", ""), ("combo", "error  thresh      ms", "error  thresh      ms")]
-    rows += [(combo["name"], _cells(combo["old"]), _cells(combo["new"])) for combo in comparison["combos"]]
+    comparable = comparison["same_footage"]
+    hidden = ("notes",) if comparable else ("notes", "error")
+    rows = [("", "old", "new")] + [(key, str(old[key]), str(new[key])) for key in old if key not in hidden]
+    heading = f"{'error' if comparable else ''}  thresh      ms"
+    rows += [("", "", ""), ("combo", heading, heading)]
+    for combo in comparison["combos"]:
+        rows.append((combo["name"], _cells(combo["old"], comparable), _cells(combo["new"], comparable)))
     first, second = (max(len(row[column]) for row in rows) + 2 for column in (0, 1))
     lines = [f"{name:{first}}{before:{second}}{after}".rstrip() for name, before, after in rows] + [""]
     lines += [f"{key}: {', '.join(comparison[key])}" for key in ("added", "removed", "retrained") if comparison[key]]
     lines += [f"{side} note: {note}" for side in ("old", "new") for note in comparison[side]["notes"]]
-    lines.append("Error is 100 − streaming HOTA on an artifact's own design footage, so lower is better.")
-    if not comparison["same_footage"]:
+    if comparable:
+        lines.append("Error is 100 − streaming HOTA on the design footage, which they share, so lower is better.")
+    else:
         lines.append(
-            "Their footage differs, so the errors cannot be set against each other. For that, score both on footage "
-            "that neither has seen: sceneshift-design evaluate SEQUENCE --artifact FILE"
+            "They were designed on different footage, so their errors cannot be compared and are left out. Score both "
+            "on footage that neither has seen: sceneshift-design evaluate SEQUENCE --artifact OLD --artifact NEW"
         )
     return "\n".join(lines)
 
@@ -78,5 +83,8 @@ def _mean(scenarios: list[dict[str, Any]], errors: list[float]) -> float:
     return round(float(np.average(errors, weights=[scenario["frames"] for scenario in scenarios])), 1)
 
 
-def _cells(combo: dict[str, float] | None) -> str:
-    return f"{combo['error']:5.1f}{combo['threshold']:8.2f}{combo['latency_ms']:8.1f}" if combo else "    -"
+def _cells(combo: dict[str, float] | None, with_error: bool) -> str:
+    if combo is None:
+        return "    -"
+    error = f"{combo['error']:5.1f}" if with_error else ""
+    return f"{error}{combo['threshold']:8.2f}{combo['latency_ms']:8.1f}"

@@ -3,18 +3,20 @@
 import argparse
 import json
 import logging
-from collections.abc import Sequence
+from collections import abc
 from pathlib import Path
 
 from agent.artifact.content import Artifact
 from agent.artifact.file import bundled_artifact, load_artifact
+from agent.errors import BadInput
 from agent.storage import check_writable
 from offline_tools.commands.arguments import FPS, PROFILE_HELP, add_shared
-from offline_tools.datasets.sequence import open_sequences
+from offline_tools.datasets.sequence import Sequence, open_sequences
 from offline_tools.design.design import Options, design
 from offline_tools.detectors import choose_families
 from offline_tools.evaluation.outcome import Outcome
 from offline_tools.evaluation.policies import Trial
+from offline_tools.evaluation.ranking import Entry, Ranking
 from offline_tools.evaluation.slowdown import Slowdown
 from offline_tools.evaluation.splits import halves, leave_one_out
 from offline_tools.profiles import choose_profile, completed, profile_notes
@@ -30,7 +32,7 @@ _SPLITS = {"leave-one-out": leave_one_out, "halves": halves}
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--artifact", type=Path, metavar="FILE", help="default: the bundled one")
+    add("--artifact", type=Path, action="append", metavar="FILE", help="repeat to compare (default: the bundled one)")
     add("--profile", metavar="P.json", help=f"{PROFILE_HELP} (default: the artifact's)")
     add("--slowdown", default="1", metavar="K", help="a factor on every latency, or a schedule such as 1,4,10,1")
     add("--fps", type=FPS, metavar="N", help="the budget (default: the artifact's)")
@@ -42,18 +44,41 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     slowdown = Slowdown.parse(args.slowdown)
+    files = args.artifact or [bundled_artifact()]
+    if len(files) > 1 and (args.report or args.detectors):
+        raise BadInput("--report and --detectors take one --artifact; leave them out to compare several")
     if args.report:
         check_writable(args.report)
-    given = load_artifact(args.artifact or bundled_artifact()).artifact
+    loaded = [load_artifact(file) for file in files]
+    first = loaded[0].artifact
+    sequences = open_sequences(args.sequences, need_people=False)
+    entries, notes = [], []
+    for file, each in zip(files, loaded, strict=True):
+        outcome, recordings = _evaluate(each.artifact, first, sequences, slowdown, args)
+        entries.append(Entry(file, each.id, outcome))
+        notes += [*profile_notes(outcome.profile), *footage_notes(recordings)]
+    findings = Ranking(entries, args.fps or first.fps) if len(entries) > 1 else outcome
+    print(json.dumps(findings.as_json()) if args.json else findings.as_text(), flush=True)
+    for note in dict.fromkeys(notes):
+        log.info("note: %s", note)
+    if args.report:
+        shown = outcome.trials[0].artifact
+        boards = on_shipped_boards(outcome.trials, outcome.profile, args.fps)
+        Findings(shown, portraits(shown.scene, sequences, recordings), outcome, boards).write(args.report)
+
+
+def _evaluate(
+    given: Artifact, first: Artifact, sequences: list[Sequence], slowdown: Slowdown, args: argparse.Namespace
+) -> tuple[Outcome, list[Recording]]:
+    """On the platform and budget of `first`, unless flags give them, so that only the artifacts differ."""
     families = choose_families(args.detectors) if args.detectors else given.families
     if args.profile:
         profile = choose_profile(args.profile, families, args.threads)
     else:
-        profile = completed(given.profile.on_threads(args.threads or given.profile.threads), families)
-    sequences = open_sequences(args.sequences, need_people=False)
+        profile = completed(first.profile.on_threads(args.threads or first.profile.threads), families)
     recordings = sweep(sequences, families, args.scheduler)
 
-    def redesign(footage: Sequence[Recording]) -> Artifact:
+    def redesign(footage: abc.Sequence[Recording]) -> Artifact:
         return design(footage, families, profile, Options(given.fps, rank=given.scene.rank, window=given.scene.window))
 
     if args.split:
@@ -61,12 +86,6 @@ def run(args: argparse.Namespace) -> None:
     else:
         artifact = redesign(recordings) if args.detectors else given
         pairs = [(recording, artifact) for recording in recordings]
-    trials = [Trial(recording, used, profile=profile, slowdown=slowdown, fps=args.fps) for recording, used in pairs]
-    outcome = Outcome(profile, slowdown, args.split, trials, score_trials(trials))
-    print(json.dumps(outcome.as_json()) if args.json else outcome.as_text(), flush=True)
-    for note in [*profile_notes(profile), *footage_notes(recordings)]:
-        log.info("note: %s", note)
-    if args.report:
-        shown = pairs[0][1]
-        boards = on_shipped_boards(trials, profile, args.fps)
-        Findings(shown, portraits(shown.scene, sequences, recordings), outcome, boards).write(args.report)
+    fps = args.fps or first.fps
+    trials = [Trial(recording, used, profile=profile, slowdown=slowdown, fps=fps) for recording, used in pairs]
+    return Outcome(profile, slowdown, args.split, trials, score_trials(trials)), recordings

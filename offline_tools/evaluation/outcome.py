@@ -63,13 +63,13 @@ class Outcome:
             ],
         }
 
-    def as_text(self) -> str:
+    @property
+    def conditions(self) -> str:
         split = f", split: {self.split}" if self.split else ""
-        lines = [f"Simulated on {self.profile.title} at slowdown {self.slowdown}{split}", ""]
-        lines.append(f"{'':16}" + "".join(f"{heading:>8}" for heading, _ in _COLUMNS.values()))
-        for name, summary in self.summaries.items():
-            cells = "".join(f"{summary[key]:8{style}}" for key, (_, style) in _COLUMNS.items())
-            lines.append(f"{name:16}{cells}{'' if summary['holds_budget'] else '  below budget'}")
+        return f"Simulated on {self.profile.title} at slowdown {self.slowdown}{split}"
+
+    def as_text(self) -> str:
+        lines = [self.conditions, "", *score_table(self.summaries)]
         lines += ["", f"{'HOTA':24} default  best fixed"]
         for trial, scores in zip(self.trials, self.scores, strict=True):
             both = f"{scores['default'].hota:8.1f}{scores['best fixed'].hota:12.1f}"
@@ -79,6 +79,16 @@ class Outcome:
                 "",
                 f"The artifact was designed on {', '.join(seen)}, so it scores higher there than it will in use.",
             ]
-        if labelled := [trial.recording.name for trial in self.trials if trial.recording.model_labelled]:
-            lines += ["", f"Model-labelled, so the scores are agreement with that model: {', '.join(labelled)}."]
-        return "\n".join(lines)
+        return "\n".join(lines + self.label_notes())
+
+    def label_notes(self) -> list[str]:
+        labelled = ", ".join(trial.recording.name for trial in self.trials if trial.recording.model_labelled)
+        return ["", f"Model-labelled, so the scores are agreement with that model: {labelled}."] if labelled else []
+
+
+def score_table(summaries: dict[str, dict[str, float]]) -> list[str]:
+    lines = [f"{'':16}" + "".join(f"{heading:>8}" for heading, _ in _COLUMNS.values())]
+    for name, summary in summaries.items():
+        cells = "".join(f"{summary[key]:8{style}}" for key, (_, style) in _COLUMNS.items())
+        lines.append(f"{name:16}{cells}{'' if summary['holds_budget'] else '  below budget'}")
+    return lines

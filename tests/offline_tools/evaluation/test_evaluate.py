@@ -2,8 +2,10 @@ import json
 import subprocess
 
 import pytest
+from msgspec.structs import replace
 
 from agent.artifact.content import Combo
+from agent.artifact.file import load_artifact, pack
 from agent.detectors.kinds import default_families
 from offline_tools.datasets.sequence import open_sequence
 from offline_tools.evaluation.hota import tally
@@ -34,6 +36,24 @@ def test_compares_the_default_with_its_rivals_and_owns_up_to_design_footage(sequ
     assert outcome["seen_in_design"] == ["yard"]
     assert len(outcome["sequences"][0]["policies"]["default"]["misses_per_window"]) == 2
     assert "designed on yard" in succeeded(design("evaluate", sequence, "--artifact", artifact)).stdout
+
+
+def test_several_artifacts_are_compared_on_the_first_s_platform_and_budget(sequence, artifact, tmp_path):
+    own = load_artifact(artifact).artifact
+    blind = tmp_path / "blind.ssa"
+    combos = tuple(replace(combo, threshold=0.99) for combo in own.combos)
+    blind.write_bytes(pack(replace(own, combos=combos, fps=1, profile=replace(own.profile, name="other"))))
+    both = (sequence, "--artifact", artifact, "--artifact", blind)
+    found, alone = evaluate(*both), evaluate(sequence, "--artifact", artifact)
+    first, second = found["artifacts"]
+    assert (found["best"], found["budget_fps"], second["file"]) == (str(artifact), own.fps, str(blind))
+    assert first.items() >= alone.items()
+    assert second["hota"] < first["hota"]
+    assert second["platform"] == first["platform"]
+    text = succeeded(design("evaluate", *both)).stdout
+    assert f"{first['hota']:12.1f}{second['hota']:12.1f}" in text
+    assert f"Best here: {artifact}" in text
+    assert "one --artifact" in refusal(design("evaluate", *both, "--report", tmp_path / "report.html"))
 
 
 def test_under_a_schedule_the_default_keeps_more_frames_than_a_heavy_combo(sequence, artifact):

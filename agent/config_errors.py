@@ -1,4 +1,4 @@
-"""Turns msgspec's complaints about a config into one line that names the key and suggests the nearest valid one."""
+"""Turns msgspec's complaints about a config into one line that names the key and suggests a valid one."""
 
 import difflib
 import re
@@ -9,6 +9,7 @@ from msgspec import inspect
 
 _COMPLAINT = re.compile(r"(?P<cause>.*?)(?: - at (?:`key` in )?`\$\.?(?P<place>.*)`)?", re.DOTALL)
 _UNKNOWN = re.compile(r"Object contains unknown field `(.*)`", re.DOTALL)
+_LEAST_LIKENESS = 0.8
 _TOML_WORDS = {"`object`": "a table", "`array`": "a list", "`str`": "text in quotes", "`bool`": "true or false"}
 _TOML_WORDS |= {"`int`": "a whole number", "`float`": "a number", "Expected": "expected", "Object missing": "lacks the"}
 
@@ -29,16 +30,28 @@ def describe_error(error: msgspec.ValidationError, schema: type) -> str:
 
 
 def _suggestion(name: str, table: str, keys: list[str]) -> str:
-    def likeness(key: str) -> float:
-        home, _, last = key.rpartition(".")
-        ratios = (difflib.SequenceMatcher(None, name.lower(), form).ratio() for form in (last, key))
-        return max(ratios) + 0.25 * (home == table)
+    name = re.sub(r"[-. ]", "_", name.lower())
+    places = [key.rpartition(".")[::2] for key in keys]
+    own = [last for home, last in places if home == table]
+    likeness = {last: _likeness(name, last) for last in own}
+    near = [last for last in own if likeness[last] >= _LEAST_LIKENESS]
+    # A key strays into a table from above it, or lacks its table's heading. One of another table is another matter.
+    elsewhere = [(home, last) for home, last in places if home != table and "" in (home, table)]
+    misplaced = [(home, last) for home, last in elsewhere if name in (last, f"{home}_{last}")]
+    if len(misplaced) == 1 and name not in own:
+        home, last = misplaced[0]
+        where = f"under [{home}]" if home else "above the first table"
+        return f"the nearest valid name is `{last}`, which belongs {where}"
+    if near:
+        return f"the nearest valid name is `{_dotted(table, max(near, key=likeness.__getitem__))}`"
+    return f"the valid names {f'under [{table}]' if table else 'above the first table'} are {', '.join(sorted(own))}"
 
-    nearest = max(keys, key=likeness)
-    home, _, last = nearest.rpartition(".")
-    if home == table:
-        return f"the nearest valid name is `{nearest}`"
-    return f"the nearest valid name is `{last}`, which belongs {f'under [{home}]' if home else 'above the first table'}"
+
+def _likeness(name: str, key: str) -> float:
+    """Swapped letters and a missing last word are near, however much of a short name they change."""
+    ratio = difflib.SequenceMatcher(None, name, key).ratio()
+    slip = sorted(name) == sorted(key) or key.startswith(f"{name}_")
+    return max(ratio, _LEAST_LIKENESS) if slip else ratio
 
 
 def _keys(kind: inspect.Type, table: str) -> Iterator[tuple[str, inspect.Type]]:

@@ -4,12 +4,14 @@ import contextlib
 import logging
 import threading
 import time
+import traceback
 from collections import deque
 from collections.abc import Callable
 
 import cv2
 import numpy as np
 
+from agent.capture.aspect import with_square_pixels
 from agent.capture.feeds import CameraFault, Feed
 from agent.capture.newest import NewestFrame
 from agent.capture.settings import CameraSettings
@@ -78,7 +80,7 @@ class Camera:
         if feed := self._feed:
             feed.interrupt()
         if self._thread.is_alive():
-            self._thread.join(1.0)
+            self._thread.join(1.0 + (feed.closing_seconds if feed else 0))
 
     def _keep_open(self) -> None:
         retry = _FIRST_RETRY_SECONDS
@@ -89,33 +91,40 @@ class Camera:
                 with contextlib.closing(self._feed) as feed:
                     self._follow(feed)
             except (CameraFault, BadInput, OSError, cv2.error) as error:
-                fault = " ".join(str(error).split())
-                if fault != self._fault and not self._closed:
-                    log.warning("camera %s: %s. Trying again", self.name, fault)
-                self._fault = fault
+                self._note(" ".join(str(error).split()))
+            except Exception as error:  # noqa: BLE001  its text is left out, since it may hold the address
+                place = traceback.extract_tb(error.__traceback__)[-1]
+                self._note(f"an unexpected {type(error).__name__} in {place.name}, line {place.lineno}")
             self._feed, self._heard_at = None, time.monotonic()
             steady = self._heard_at - began > _STEADY_SECONDS
             retry = _FIRST_RETRY_SECONDS if steady else min(2 * retry, _LONGEST_RETRY_SECONDS)
             if not self._closed:
                 time.sleep(retry)
 
+    def _note(self, fault: str) -> None:
+        if fault != self._fault and not self._closed:
+            log.warning("camera %s: %s. Trying again", self.name, fault)
+        self._fault = fault
+
     def _follow(self, feed: Feed) -> None:
-        opened = self._changed_at = decoded_at = time.monotonic()
+        opened = self._changed_at = time.monotonic()
+        damaged_since: float | None = None
         arrivals: deque[float] = deque()
         if 1 <= feed.stated_fps <= 240:
             self.fps = feed.stated_fps
         while not self._closed:
             feed.advance()
             now = self._heard_at = time.monotonic()
-            self._number += 1
+            self._number += 1 + feed.skipped
             if now - opened > _BURST_SECONDS:
                 self._measure_rate(arrivals, now)
-            if self.state == "ok" and not self.tap and not self._newest.wanted(now + 1 / self.fps):
+            spare = not self.tap and not damaged_since and not self._newest.wanted(now + 1 / self.fps)
+            if self.state == "ok" and spare:
                 self._seen_at = now
-            elif (image := feed.image()) is not None:
-                decoded_at = now
-                self._offer(image, now)
-            elif now - decoded_at > 2 * self._settings.timeout:
+            elif (image := _decoded(feed)) is not None:
+                damaged_since = None
+                self._offer(with_square_pixels(image, self._settings.pixel_aspect or feed.pixel_aspect), now)
+            elif now - (damaged_since := damaged_since or now) > 2 * self._settings.timeout:
                 raise CameraFault("its frames cannot be decoded")
 
     def _measure_rate(self, arrivals: deque[float], now: float) -> None:
@@ -147,6 +156,13 @@ class Camera:
             self._frozen = True
             raise CameraFault(f"its picture has not changed at all for {self._settings.frozen_after:g} s")
         return self._frozen
+
+
+def _decoded(feed: Feed) -> Image | None:
+    try:
+        return feed.image()
+    except cv2.error:  # an empty JPEG, or one whose header claims an impossible size
+        return None
 
 
 def upright(image: Image, settings: CameraSettings) -> Image:

@@ -1,6 +1,8 @@
 """One opening of one camera. A feed that has failed is thrown away, since OpenCV's never recover."""
 
+import contextlib
 import os
+import threading
 import time
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -8,6 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from agent.capture.aspect import pixel_aspect
 from agent.capture.settings import CameraSettings
 from agent.values import Image
 
@@ -21,6 +24,9 @@ class CameraFault(Exception):
 
 class Feed(ABC):
     stated_fps = 0.0
+    pixel_aspect = 1.0
+    skipped = 0  # damaged frames that the last `advance` passed over
+    closing_seconds = 0.0
 
     @abstractmethod
     def advance(self) -> None:
@@ -38,6 +44,8 @@ class Feed(ABC):
 
 
 class _OpenCvFeed(Feed):
+    _tries = 3  # a driver reports a damaged frame as it reports a camera that has gone
+
     def __init__(self, capture: cv2.VideoCapture, timeout: float) -> None:
         self._capture, self._timeout = capture, timeout
         self._patience = OPEN_SECONDS
@@ -45,13 +53,15 @@ class _OpenCvFeed(Feed):
 
     def advance(self) -> None:
         began = time.monotonic()
-        grabbed = self._capture.grab()
-        # A read that has timed out may still succeed, with an old frame left in the decoder.
-        if time.monotonic() - began >= self._patience:
-            raise CameraFault(f"no frame for {self._patience:g} s")
-        if not grabbed:
-            raise CameraFault("it gives no more frames")
-        self._patience = self._timeout
+        for failures in range(self._tries):
+            grabbed = self._capture.grab()
+            # A read that has timed out may still succeed, with an old frame left in the decoder.
+            if time.monotonic() - began >= self._patience:
+                raise CameraFault(f"no frame for {self._patience:g} s")
+            if grabbed:
+                self.skipped, self._patience = failures, self._timeout
+                return
+        raise CameraFault("it gives no more frames")
 
     def image(self) -> Image | None:
         decoded, image = self._capture.retrieve()
@@ -79,6 +89,8 @@ class UsbFeed(_OpenCvFeed):
 
 
 class StreamFeed(_OpenCvFeed):
+    _tries = 200  # OpenCV fails alike at a damaged frame and at the end, where a try takes microseconds
+
     def __init__(self, url: str, settings: CameraSettings) -> None:
         # These work only in the constructor.
         options = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, int(1e3 * OPEN_SECONDS)]
@@ -88,6 +100,7 @@ class StreamFeed(_OpenCvFeed):
         if not capture.isOpened():
             raise CameraFault("the stream cannot be opened; check the address, the password and the network")
         super().__init__(capture, settings.timeout)
+        self.pixel_aspect = pixel_aspect(capture, None)
         # Motion JPEG over HTTP has no clock of its own, and FFmpeg invents one.
         self._max_lag = settings.max_lag if url.startswith("rtsp") else 0
         self._lag = Lag()
@@ -97,6 +110,49 @@ class StreamFeed(_OpenCvFeed):
         behind = self._lag.at(time.monotonic(), self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1e3)
         if behind > self._max_lag > 0:
             raise CameraFault(f"frames arrive over {self._max_lag:g} s late; use a smaller stream or more threads")
+
+
+class HttpFeed(Feed):
+    """Asks again whenever a response ends: after each picture of a snapshot address, or where a stream breaks off."""
+
+    def __init__(self, url: str, settings: CameraSettings) -> None:
+        self._url, self._settings = url, settings
+        self._interrupted = threading.Event()
+        self._asked_at = time.monotonic()
+        self._response = StreamFeed(url, settings)
+        self.stated_fps = self._response.stated_fps
+
+    def advance(self) -> None:
+        deadline = time.monotonic() + self._settings.timeout
+        while True:
+            try:
+                self._response.advance()
+            except CameraFault:
+                if not self._ask_again(deadline):
+                    raise
+            else:
+                self.skipped, self.pixel_aspect = self._response.skipped, self._response.pixel_aspect
+                return
+
+    def image(self) -> Image | None:
+        return self._response.image()
+
+    def interrupt(self) -> None:
+        self._interrupted.set()
+
+    def close(self) -> None:
+        self._response.close()
+
+    def _ask_again(self, deadline: float) -> bool:
+        self._response.close()  # some cameras serve one client at a time
+        while time.monotonic() < deadline:
+            if self._interrupted.wait(self._asked_at + 1 / self._settings.snapshot_fps - time.monotonic()):
+                break
+            self._asked_at = time.monotonic()
+            with contextlib.suppress(CameraFault):
+                self._response = StreamFeed(self._url, self._settings)
+                return True
+        return False
 
 
 class Lag:

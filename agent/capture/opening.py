@@ -1,22 +1,26 @@
 """From the SOURCE that a user names to frames."""
 
+import logging
 from functools import partial
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 from agent.capture.camera import Camera
-from agent.capture.feeds import StreamFeed, UsbFeed
+from agent.capture.feeds import Feed, HttpFeed, StreamFeed, UsbFeed
 from agent.capture.footage import open_footage
-from agent.capture.pipe import PipeFeed, jetson_command, rpicam_command
+from agent.capture.pipe import PipeFeed
 from agent.capture.playback import EveryFrame, RealtimePlayback
-from agent.capture.settings import CameraSettings, names_camera
+from agent.capture.ribbon import open_jetson, open_rpicam
+from agent.capture.settings import CameraSettings, is_unchecked_https, names_camera
 from agent.capture.source import Source
 from agent.config import Config
 from agent.credentials import read_password
 from agent.errors import BadInput
 
+log = logging.getLogger(__name__)
+
 _STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
-_RIBBON_CAMERAS = {"rpicam": rpicam_command, "jetson": jetson_command}
+_RIBBON_CAMERAS = {"rpicam": open_rpicam, "jetson": open_jetson}
 
 
 def open_source(config: Config) -> Source:
@@ -25,7 +29,7 @@ def open_source(config: Config) -> Source:
         raise BadInput("no source: name a video, a folder of frames or a camera, or set `source` in the config")
     if names_camera(config.source):
         return _camera(config.source.strip(), config.camera)
-    footage = open_footage(Path(config.source))
+    footage = open_footage(Path(config.source), aspect=config.camera.pixel_aspect)
     return RealtimePlayback(footage) if config.realtime else EveryFrame(footage)
 
 
@@ -34,7 +38,7 @@ def _camera(source: str, settings: CameraSettings) -> Camera:
         return _stream(source, settings)
     kind, _, number = source.partition(":")
     if kind in _RIBBON_CAMERAS:
-        return Camera(source, partial(PipeFeed, _RIBBON_CAMERAS[kind](int(number or 0), settings), settings), settings)
+        return Camera(source, partial(_RIBBON_CAMERAS[kind], int(number or 0), settings), settings)
     if source == "pipe":
         if not settings.command:
             raise BadInput("the source `pipe` needs `command` under [camera] in the config")
@@ -61,4 +65,24 @@ def _stream(source: str, settings: CameraSettings) -> Camera:
         url = url._replace(netloc=f"{url.username}:{quote(read_password(settings.password_file), safe='')}@{host}")
     # With an @ further on, what was read as the host may be the start of a password.
     name = url.scheme if "@" in url.path + url.query + url.fragment else f"{url.scheme}://{host}"
-    return Camera(name, partial(StreamFeed, url.geturl(), settings), settings)
+    if settings.checks_certificate:
+        if url.scheme != "https":
+            raise BadInput("camera.verify and camera.ca_file work only with an https:// address")
+        return _checked_stream(name, url.geturl(), settings)
+    if is_unchecked_https(source, settings):
+        log.warning("camera %s: its certificate is not checked; set `verify` or `ca_file` under [camera]", name)
+    return Camera(
+        name, partial(HttpFeed if url.scheme.startswith("http") else StreamFeed, url.geturl(), settings), settings
+    )
+
+
+def _checked_stream(name: str, url: str, settings: CameraSettings) -> Camera:
+    from agent.capture.certificates import check_certificate, require_certificates  # `ssl` takes memory
+
+    context = require_certificates(settings)
+
+    def open_feed() -> Feed:
+        check_certificate(url, context)
+        return HttpFeed(url, settings)
+
+    return Camera(name, open_feed, settings)

@@ -1,13 +1,13 @@
 """Recorded footage as a source: frame by frame, or as a camera would give it."""
 
+import contextlib
 import logging
 import threading
 import time
 
-from agent.capture.footage import Footage
+from agent.capture.footage import Footage, Reader
 from agent.capture.newest import NewestFrame
 from agent.clock import unix_time
-from agent.errors import BadInput
 from agent.values import Frame
 
 log = logging.getLogger(__name__)
@@ -37,13 +37,14 @@ class EveryFrame:
         pass
 
     def read(self, timeout: float) -> Frame | None:
-        if not self._reader.advance():
-            self.finished = True
-            _note_early_end(self._footage, self._number)
-            return None
-        media_time = self._number / self.fps
-        self._number += 1
-        return Frame(self._number, media_time, media_time, self.size, self._reader.image())
+        while self._reader.advance():
+            self._number += 1
+            image, media_time = self._reader.image(), self._reader.time
+            if not self._reader.damaged:
+                return Frame(self._number, media_time, media_time, self.size, image)
+        self.finished = True
+        _note_early_end(self._footage, self._number)
+        return None
 
     def close(self) -> None:
         self._reader.close()
@@ -61,7 +62,7 @@ class RealtimePlayback:
         self._footage = footage
         self._newest = NewestFrame()
         self._stop = threading.Event()
-        self._failure: BadInput | OSError | None = None
+        self._failure: Exception | None = None
         self._thread = threading.Thread(target=self._play, name="playback", daemon=True)
 
     @property
@@ -82,24 +83,31 @@ class RealtimePlayback:
             self._thread.join()
 
     def _play(self) -> None:
-        reader, number, period = self._footage.reader(), 0, 1 / self.fps
-        began, last_offered = time.monotonic() + _HEAD_START_SECONDS, 0.0
         try:
-            while not self._stop.is_set() and reader.advance():
-                due, number, now = began + number * period, number + 1, time.monotonic()
-                # A decoder that has fallen behind catches up by converting only a few frames a second.
-                stale = now > due + period and now - last_offered < 2 * period
-                if number < self._footage.length and (stale or not self._newest.wanted(due + period)):
-                    self._stop.wait(due - now)
-                    continue
-                image = reader.image()
-                self._stop.wait(due - time.monotonic())
-                last_offered = time.monotonic()
-                self._newest.put(Frame(number, due, unix_time() - (last_offered - due), self.size, image))
-            if not self._stop.is_set():
-                _note_early_end(self._footage, number)
-        except (BadInput, OSError) as error:
+            with contextlib.closing(self._footage.reader()) as reader:
+                self._offer_frames(reader)
+        except Exception as error:  # noqa: BLE001  `read` raises it on the main thread
             self._failure = error
         finally:
-            reader.close()
             self._newest.close()
+
+    def _offer_frames(self, reader: Reader) -> None:
+        number, period = 0, 1 / self.fps
+        began, last_offered = time.monotonic() + _HEAD_START_SECONDS, 0.0
+        while not self._stop.is_set() and reader.advance():
+            due, number, now = began + reader.time, number + 1, time.monotonic()
+            # A decoder that has fallen behind catches up by converting only a few frames a second.
+            stale = now > due + period and now - last_offered < 2 * period
+            # Where the rate varies, the next frame may be long in coming.
+            replaced = reader.steady and not self._newest.wanted(due + period)
+            if number < self._footage.length and (stale or replaced):
+                self._stop.wait(due - now)
+                continue
+            image = reader.image()
+            if reader.damaged:
+                continue
+            self._stop.wait(due - time.monotonic())
+            last_offered = time.monotonic()
+            self._newest.put(Frame(number, due, unix_time() - (last_offered - due), self.size, image))
+        if not self._stop.is_set():
+            _note_early_end(self._footage, number)

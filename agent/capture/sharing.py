@@ -1,6 +1,6 @@
 """Lends the running agent's frames to `record`, since a local camera can be opened only once."""
 
-import contextlib
+import logging
 import socket
 import struct
 import threading
@@ -14,6 +14,8 @@ from agent.capture.newest import NewestFrame
 from agent.health.local import FRAMES, ask, is_privileged
 from agent.values import Image
 
+log = logging.getLogger(__name__)
+
 _HEADER = struct.Struct("<HH")  # width, height
 _PATIENCE_SECONDS = 5.0
 
@@ -26,12 +28,18 @@ def lend_frames(camera: Camera, peer: socket.socket) -> None:
 
 
 def _send(camera: Camera, tap: NewestFrame, peer: socket.socket) -> None:
-    with peer, contextlib.suppress(OSError):
+    try:
         peer.settimeout(_PATIENCE_SECONDS)
         while frame := tap.take(_PATIENCE_SECONDS):
             peer.sendall(_HEADER.pack(*frame.size))
             peer.sendall(np.ascontiguousarray(frame.image).data)
-    camera.tap = None
+    except OSError:
+        pass  # the borrower has gone
+    except Exception:
+        log.exception("lending frames to `record` failed; it will ask again")
+    finally:
+        camera.tap = None
+        peer.close()
 
 
 class BorrowedFeed(Feed):

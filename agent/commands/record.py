@@ -8,6 +8,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -41,6 +42,8 @@ def run(args: argparse.Namespace) -> None:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under `nohup`
+        signal.signal(signal.SIGHUP, lambda *_: stop.set())
     config = service_config(args.config, {"source": args.source, "state_dir": args.state_dir, "realtime": False})
     state_dir = state_directory(config)
     is_footage = bool(config.source and not names_camera(config.source))
@@ -98,7 +101,8 @@ def _sample_footage(
     with contextlib.closing(open_anew()) as footage:
         while not stop.is_set() and not clips.full and (frame := footage.read(0)) and clips.saved < args.clips:
             if frame.captured % args.every < args.seconds:
-                clips.add(frame, footage.fps)
+                # A clip has a constant rate, so each frame goes to the place that its time gives it.
+                clips.add(replace(frame, number=round(frame.captured * footage.fps) + 1), footage.fps)
             else:
                 clips.end_clip()
 

@@ -4,14 +4,15 @@ import hashlib
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from agent.boxes import centres
 from agent.capture.footage import Footage, open_footage, read_seqinfo, warn_of_assumed_rate
+from agent.capture.pictures import FULL_DEPTH
 from agent.errors import BadInput
-from agent.values import Image
+from agent.values import Image, Size
 from offline_tools.datasets.labels import Labels
 from offline_tools.datasets.mot import read_mot
 from offline_tools.datasets.stills import open_stills
@@ -31,7 +32,7 @@ class Sequence:
 
     @cached_property
     def digest(self) -> str:
-        """Of the pictures' files."""
+        """Of the pictures' files, and of any stretching or scaling that they get."""
         return self._file_digests[0] if self.footage.is_video else self.digest_of(0, self.footage.length)
 
     def digest_of(self, start: int, stop: int) -> str:
@@ -42,7 +43,10 @@ class Sequence:
 
     @cached_property
     def _file_digests(self) -> list[str]:
-        return [file_digest(path) for path in self.footage.files]
+        footage, digests = self.footage, [file_digest(path) for path in self.footage.files]
+        if footage.stored_width is None and footage.depth == FULL_DEPTH:
+            return digests
+        return [hashlib.sha256(repr((each, footage.size, footage.depth)).encode()).hexdigest() for each in digests]
 
     def images(self) -> Iterator[Image]:
         return self.footage.images()
@@ -79,7 +83,11 @@ def open_sequence(path: Path) -> Sequence:
     if labels.frames.max(initial=0) > footage.length:
         # A video's header may understate its length. If it does not, this names the line.
         read_mot(truth, footage.count_frames())
-    _check_fit(path, footage, labels)
+    # Labels are in the video's stored pixels, unless seqinfo.ini states the size that it has with square ones.
+    is_square = read_seqinfo(path).size == footage.size
+    labelled_width = footage.size[0] if is_square else footage.stored_width or footage.size[0]
+    _check_fit(path, (labelled_width, footage.size[1]), labels)
+    labels = _widened(labels, footage.size[0] / labelled_width)
     return Sequence(path, footage, labels, (path / TEACHER_NOTE).is_file())
 
 
@@ -105,15 +113,20 @@ def _check_numbering(footage: Footage) -> None:
         raise BadInput(f"{odd[0]}: the frames' numbers skip or repeat here, so the labels would not fit from here on")
 
 
-def _check_fit(path: Path, footage: Footage, labels: Labels) -> None:
-    size, middles = "×".join(map(str, footage.size)), centres(labels.boxes)
-    outside = ((middles < 0) | (middles > footage.size)).any(1)
+def _widened(labels: Labels, factor: float) -> Labels:
+    scale = (factor, 1, factor, 1)
+    return replace(labels, boxes=labels.boxes * scale, things=labels.things * (1, *scale))
+
+
+def _check_fit(path: Path, frame_size: Size, labels: Labels) -> None:
+    size, middles = "×".join(map(str, frame_size)), centres(labels.boxes)
+    outside = ((middles < 0) | (middles > frame_size)).any(1)
     if len(middles) and labels.boxes[:, 2:].max() <= 1:
         raise BadInput(f"{path / TRUTH}: no box is larger than a pixel; the labels must be in pixels, not in shares")
     if outside.sum() > _MOST_OUTSIDE * len(middles):
         share = f"{outside.mean():.0%}"
         raise BadInput(f"{path / TRUTH}: {share} of the labels lie outside the {size} frames; was the footage resized?")
-    if (stated := read_seqinfo(path).size) and stated != footage.size:
+    if (stated := read_seqinfo(path).size) and stated != frame_size:
         raise BadInput(
             f"{path / 'seqinfo.ini'}: says {stated[0]}×{stated[1]}, but the frames are {size}; if the labels were "
             "resized with them, correct imWidth and imHeight"

@@ -2,18 +2,22 @@
 
 import base64
 import contextlib
+import hashlib
 import itertools
 import os
+import ssl
 import subprocess
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.request import parse_http_list, parse_keqv_list
 
 import cv2
 import pytest
 
 from tests.support.peer import Peer
+from tests.support.programs import eventually
 from tests.support.scenes import SIZE, Walker, picture
 
 STANDING = (Walker(150, 330, 240), Walker(350, 320, 220, shirt=(140, 80, 30)))
@@ -37,32 +41,49 @@ class RtspCamera(Peer):
 
 
 class HttpCamera:
-    """Sends `pictures` round and round at 15 fps, while `flowing` is set."""
+    """Sends `pictures` round and round at 15 fps, while `flowing` is set. `snapshot_url` gives one for each request.
 
-    def __init__(self, login=None):
+    `spoil` may change each part or response, given its number. `certificate` is a pair of paths, for https.
+    """
+
+    def __init__(self, login=None, digest=False, certificate=None):
         self.pictures = [picture(walkers=STANDING) + shade for shade in range(2)]
         self.flowing, self._closed = threading.Event(), False
         self.flowing.set()
+        self.spoil = lambda number, content: content
+        self.streams, self.snapshots = 0, 0
         camera = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
-                if login and self.headers["Authorization"] != f"Basic {base64.b64encode(login.encode()).decode()}":
+                if login and not (_digest_matches if digest else _basic_matches)(self.headers["Authorization"], login):
                     self.send_response(401)
-                    self.send_header("WWW-Authenticate", 'Basic realm="camera"')
+                    challenge = 'Digest realm="camera", nonce="n", qop="auth"' if digest else 'Basic realm="camera"'
+                    self.send_header("WWW-Authenticate", challenge)
                     self.end_headers()
                     return
-                self.send_response(200)
-                self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-                self.end_headers()
                 with contextlib.suppress(OSError):
+                    if "snapshot" in self.path:
+                        camera.snapshots += 1
+                        self.wfile.write(camera._part(b"HTTP/1.0 200 OK", camera.snapshots))
+                        return
+                    camera.streams += 1
+                    self.send_response(200)
+                    self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+                    self.end_headers()
                     camera._stream(self.wfile)
 
             def log_message(self, *_):
                 pass
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url, self.size = f"http://127.0.0.1:{self._server.server_port}/video", SIZE
+        origin = f"http://127.0.0.1:{self._server.server_port}"
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*certificate)
+            self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+            origin = f"https://localhost:{self._server.server_port}"
+        self.url, self.snapshot_url, self.size = f"{origin}/video", f"{origin}/snapshot.jpg", SIZE
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
 
     def close(self):
@@ -71,14 +92,43 @@ class HttpCamera:
         self._server.shutdown()
         self._server.server_close()
 
+    def _part(self, first_line, number):
+        pictures = self.pictures
+        jpeg = cv2.imencode(".jpg", pictures[number % len(pictures)])[1].tobytes()
+        part = b"%b\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b" % (first_line, len(jpeg), jpeg)
+        return self.spoil(number, part)
+
     def _stream(self, client):
         for count in itertools.count():
             if self.flowing.wait() and self._closed:
                 return
-            pictures = self.pictures
-            jpeg = cv2.imencode(".jpg", pictures[count % len(pictures)])[1].tobytes()
-            client.write(b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n" % (len(jpeg), jpeg))
+            client.write(self._part(b"--frame", count) + b"\r\n")
             time.sleep(1 / 15)
+
+
+def next_frame(source):
+    return eventually(lambda: source.read(0.1))
+
+
+def blanked(part):
+    """Only the JPEG's first and last markers are left."""
+    start = part.index(b"\xff\xd8") + 2
+    return part[:start] + bytes(len(part) - start - 2) + part[-2:]
+
+
+def _basic_matches(header, login):
+    return header == f"Basic {base64.b64encode(login.encode()).decode()}"
+
+
+def _digest_matches(header, login):
+    def md5(*words):
+        return hashlib.md5(":".join(words).encode()).hexdigest()
+
+    if not (header or "").startswith("Digest "):
+        return False
+    given, (user, password) = parse_keqv_list(parse_http_list(header[7:])), login.split(":", 1)
+    secret, request = md5(user, "camera", password), md5("GET", given["uri"])
+    return given["response"] == md5(secret, "n", given["nc"], given["cnonce"], "auth", request)
 
 
 @pytest.fixture

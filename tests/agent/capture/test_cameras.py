@@ -13,27 +13,8 @@ from agent.capture.opening import open_source
 from agent.capture.settings import CameraSettings
 from agent.config import Config
 from agent.errors import BadInput
-from tests.support.cameras import HttpCamera, camera  # noqa: F401
+from tests.support.cameras import HttpCamera, next_frame
 from tests.support.programs import eventually, require_program
-
-# ruff: noqa: F811
-
-
-@pytest.fixture
-def watch():
-    with contextlib.ExitStack() as stack:
-
-        def start(source, **settings):
-            opened = open_source(Config(source=source, camera=CameraSettings(**settings)))
-            stack.callback(opened.close)
-            opened.start()
-            return opened
-
-        yield start
-
-
-def next_frame(source):
-    return eventually(lambda: source.read(0.1))
 
 
 def test_a_slow_reader_gets_the_newest_frame_turned_as_configured(watch, camera):
@@ -125,6 +106,8 @@ def test_frames_come_through_a_real_gstreamer_pipe_and_it_is_started_again(watch
 _STAND_IN = """#!{python}
 import os, sys, time
 open("{folder}/arguments", "a").write(" ".join(sys.argv[1:]) + "\\n")
+if "--list-cameras" in sys.argv:
+    sys.exit(print("No cameras available!"))
 if not os.path.exists("{folder}/view.jpg"):
     sys.exit("ERROR: no cameras available")
 jpeg = open("{folder}/view.jpg", "rb").read()

@@ -1,0 +1,23 @@
+import contextlib
+
+import pytest
+
+from agent.capture.opening import open_source
+from agent.capture.settings import CameraSettings
+from agent.config import Config
+from tests.support.cameras import camera  # noqa: F401
+
+
+@pytest.fixture
+def watch(monkeypatch):
+    monkeypatch.setenv("OPENCV_FFMPEG_CAPTURE_OPTIONS", "")  # so that what a camera sets there is undone
+    monkeypatch.delenv("OPENCV_FFMPEG_CAPTURE_OPTIONS")
+    with contextlib.ExitStack() as stack:
+
+        def start(source, **settings):
+            opened = open_source(Config(source=source, camera=CameraSettings(**settings)))
+            stack.callback(opened.close)
+            opened.start()
+            return opened
+
+        yield start

@@ -1,0 +1,44 @@
+"""An exception that nobody foresaw ends no thread unseen."""
+
+import socket
+
+import pytest
+
+from agent.capture.feeds import HttpFeed
+from agent.capture.footage import Footage, open_footage
+from agent.capture.newest import NewestFrame
+from agent.capture.playback import RealtimePlayback
+from agent.capture.sharing import lend_frames
+from tests.support.cameras import next_frame
+from tests.support.programs import eventually
+
+
+def fail(*_):
+    raise KeyError("hunter2")
+
+
+def test_the_camera_is_opened_again(watch, camera, monkeypatch, caplog):
+    with monkeypatch.context() as patch:
+        patch.setattr(HttpFeed, "advance", fail)
+        source = watch(camera.url)
+        assert "unexpected KeyError in fail" in eventually(lambda: source.problem)
+    assert next_frame(source).size == camera.size
+    assert "hunter2" not in caplog.text
+
+
+def test_playback_raises_it_where_frames_are_read(clip, monkeypatch):
+    monkeypatch.setattr(Footage, "reader", fail)
+    source = RealtimePlayback(open_footage(clip))
+    source.start()
+    with pytest.raises(KeyError):
+        eventually(lambda: source.read(0.1) or source.finished)
+
+
+def test_the_lender_is_free_for_the_next_borrower(watch, camera, monkeypatch, caplog):
+    source = watch(camera.url)
+    monkeypatch.setattr(NewestFrame, "take", fail)
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        lend_frames(source, theirs)
+        eventually(lambda: source.tap is None)
+    assert "lending frames" in caplog.text

@@ -103,6 +103,67 @@ def test_install_upgrade_and_uninstall_under_a_destdir(tmp_path, clip, soak):
     assert config.read_text() == "fps = 3"
 
 
+# In place of Python: an environment whose pip only notes what it is asked for.
+_PYTHON = """#!/bin/sh
+case $2 in
+    venv) mkdir "$3/bin"; cp "$0" "$3/bin/python"; cp "$0" "$3/bin/sceneshift" ;;
+    pip) echo "$@" > "$(dirname "$0")/asked" ;;
+esac
+"""
+
+
+@pytest.fixture
+def make(tmp_path):
+    (tmp_path / "python").write_text(_PYTHON)
+    (tmp_path / "python").chmod(0o755)
+    (tmp_path / "root/etc").mkdir(parents=True)
+
+    def run(*arguments):
+        command = ["make", "-C", ROOT, f"DESTDIR={tmp_path}/root", f"PYTHON={tmp_path}/python", *arguments]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    return run
+
+
+@pytest.mark.parametrize("groups", ["video:x:44:\nrender:x:104:\n", "video:x:44:\n"])
+def test_only_a_jetson_shares_tmp_and_only_a_group_that_exists_is_named(make, tmp_path, groups):
+    units = tmp_path / "root/etc/systemd/system"
+    (tmp_path / "root/etc/group").write_text(groups)
+    succeeded(make("install"))
+    assert not list(units.glob("*.d"))
+    (tmp_path / "root/etc/nv_tegra_release").touch()
+    succeeded(make("install"))
+    for name in UNITS:
+        added = (units / f"{name}.d/10-jetson.conf").read_text()
+        assert "\nPrivateTmp=no\n" in added
+        assert ("\nSupplementaryGroups=render\n" in added) == ("render" in groups)
+        unit = tmp_path / name.replace("@", "@yard")
+        unit.write_text((units / name).read_text().replace("/opt/sceneshift/bin/sceneshift", str(AGENT)) + added)
+        succeeded(analyse("verify", "--recursive-errors=no", unit))
+        succeeded(analyse("security", "--offline=true", "--threshold=35", unit))
+    succeeded(make("uninstall"))
+    assert not list(units.iterdir())
+
+
+def test_nvidias_onnx_runtime_gets_numpy_1_and_outlives_upgrades(make, tmp_path):
+    wheel, programs = (
+        tmp_path / "onnxruntime_gpu-1.23.0-cp310-cp310-linux_aarch64.whl",
+        tmp_path / "root/opt/sceneshift/bin",
+    )
+    assert "downloaded" in make("install", f"ONNXRUNTIME_GPU={wheel}").stderr
+    wheel.touch()
+    succeeded(make("install", f"ONNXRUNTIME_GPU={wheel}"))
+    wheel.unlink()
+    for _ in range(3):
+        succeeded(make("install"))
+        assert (programs / "asked").read_text().endswith(f"{wheel.name} onnx>=1.16 numpy<2\n")
+    assert "over NVIDIA's" in make("install", "EXTRAS=onnx").stderr
+    succeeded(make("install", "ONNXRUNTIME_GPU=none"))
+    assert "numpy" not in (programs / "asked").read_text().rpartition("/source")[2]
+    (programs.resolve().parent / "lib/python3.10/site-packages/onnxruntime_gpu-1.23.0.dist-info").mkdir(parents=True)
+    assert "would discard" in make("install").stderr
+
+
 def test_a_run_on_a_file_needs_no_state_and_locks_none(clip, tmp_path):
     nowhere = os.environ | {"XDG_STATE_HOME": str(clip / "not-a-folder")}
     arguments = ("run", clip, "--artifact", saved(small_artifact("a"), tmp_path))

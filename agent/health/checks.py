@@ -1,25 +1,31 @@
 """What `doctor` looks at. What a running agent holds is not opened twice, and nothing is published or changed."""
 
 import contextlib
+import errno
 import logging
 import os
 import shutil
+import socket
+import struct
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import psutil
+
 from agent.artifact.active import active_artifact_path
 from agent.artifact.envelope import LARGEST_FILE, open_envelope
 from agent.capture.feeds import OPEN_SECONDS
 from agent.capture.opening import open_source
+from agent.capture.settings import is_unchecked_https
 from agent.config import Config, state_directory
 from agent.detectors.backend import Backend
 from agent.errors import BadInput
 from agent.flashing.probe import Findings, probe
 from agent.flashing.slots import Slots
-from agent.health.local import agent_status
+from agent.health.local import STATUS, agent_status, ask
 from agent.health.thermal import Thermometer
 from agent.health.timesync import clock_synchronised
 from agent.mqtt.client import NotConnected, connect_once
@@ -43,8 +49,10 @@ def examine(config: Config) -> Iterator[Finding]:
     checks = {
         "state": _state(state_dir, status),
         "camera": _camera_of_agent(status) if status else _camera(config),
+        "https": _https(config),
         "broker": _broker(config),
         "serial": _serial(config),
+        "live view": _live_view(config, state_dir, status),
         "artifact": _artifact(config, state_dir, status),
         "board": _board(config),
     }
@@ -101,6 +109,12 @@ def _camera(config: Config) -> Iterator[Finding]:
             yield Finding("ok", "camera", text)
 
 
+def _https(config: Config) -> Iterator[Finding]:
+    if is_unchecked_https(config.source, config.camera):
+        fix = "under [camera], set `ca_file` to its certificate or its authority's, or `verify = true`"
+        yield Finding("warn", "https", "the camera's certificate is not checked", fix)
+
+
 def _broker(config: Config) -> Iterator[Finding]:
     if not config.mqtt.url:
         yield Finding("ok", "broker", "none is set")
@@ -128,6 +142,37 @@ def _serial(config: Config) -> Iterator[Finding]:
         yield Finding("FAIL", "serial", f"{port} cannot be written", "add the user to the group `dialout`")
     else:
         yield Finding("ok", "serial", port)
+
+
+def _live_view(config: Config, state_dir: Path, status: dict[str, Any] | None) -> Iterator[Finding]:
+    if not config.live_view.enabled:
+        return
+    host, port = config.live_view.host, config.live_view.port
+    try:
+        if status is not None and port in _ports_of_agent(state_dir):
+            yield Finding("ok", "live view", f"the running agent serves it on port {port}")
+            return
+    except psutil.Error:
+        yield Finding("warn", "live view", f"cannot tell whether the running agent has port {port}", "run with sudo")
+        return
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            yield Finding("FAIL", "live view", f"another program has port {port}", "stop it, or change live_view.port")
+        else:
+            cause = str(error.strerror).partition(" (while")[0]
+            yield Finding("FAIL", "live view", f"cannot listen on {host}: {cause}", "change live_view.host or its port")
+    else:
+        yield Finding("ok", "live view", f"port {port} is free")
+
+
+def _ports_of_agent(state_dir: Path) -> set[int]:
+    if (channel := ask(state_dir, STATUS)) is None:
+        return set()
+    with channel:
+        (pid,) = struct.unpack("i", channel.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("i")))
+    return {each.laddr[1] for each in psutil.Process(pid).net_connections("tcp") if each.status == psutil.CONN_LISTEN}
 
 
 def _artifact(config: Config, state_dir: Path, status: dict[str, Any] | None) -> Iterator[Finding]:

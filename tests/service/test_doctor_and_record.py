@@ -1,4 +1,8 @@
+import contextlib
 import re
+import signal
+import socket
+import subprocess
 
 import numpy as np
 
@@ -6,7 +10,9 @@ from agent.capture.footage import open_footage
 from agent.capture.recording import Clips
 from agent.values import Frame
 from tests.support.agents import saved, small_artifact, toml
-from tests.support.programs import free_port, refusal, sceneshift, succeeded
+from tests.support.cameras import HttpCamera
+from tests.support.certificates import issue
+from tests.support.programs import AGENT, eventually, free_port, refusal, sceneshift, succeeded
 
 
 def verdicts(report):
@@ -29,6 +35,44 @@ def test_doctor_finds_every_fault_in_one_go_and_says_what_to_do(tmp_path):
     assert done.returncode == 1
     assert re.findall(r"(?m)^FAIL +(\w+).*\n +fix: \w", done.stdout) == ["camera", "broker", "serial", "speed"]
     assert "hunter2" not in done.stdout + done.stderr
+
+
+def test_doctor_tells_the_agents_own_live_view_from_a_taken_port(start_agent, camera, tmp_path):
+    artifact = saved(small_artifact("a"), tmp_path)
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        settings = toml(live_view={"enabled": True, "port": other.getsockname()[1]})
+        (tmp_path / "doctor.toml").write_text(settings)
+
+        def verdict(state):
+            arguments = ("--config", tmp_path / "doctor.toml", "--artifact", artifact, "--state-dir", state)
+            return verdicts(sceneshift("doctor", *arguments).stdout)["live"]
+
+        assert verdict(tmp_path / "unused") == "FAIL"
+        agent = start_agent(camera.url, "--artifact", artifact, settings=settings)
+        agent.reaches(camera="ok")
+        assert verdict(agent.state) == "FAIL"
+    eventually(lambda: "live view at" in agent.log)
+    assert verdict(agent.state) == "ok"
+
+
+def test_doctor_warns_of_an_https_camera_until_its_certificate_is_checked(tmp_path):
+    authority = issue(tmp_path, "authority")
+    (tmp_path / "c.toml").write_text(toml(camera={"ca_file": "authority.crt"}))
+    with contextlib.closing(HttpCamera(certificate=issue(tmp_path, "camera", authority))) as camera:
+        arguments = ("doctor", camera.url, "--artifact", saved(small_artifact("a"), tmp_path))
+        unchecked = verdicts(sceneshift(*arguments).stdout)
+        checked = verdicts(sceneshift(*arguments, "--config", tmp_path / "c.toml").stdout)
+    assert (unchecked["camera"], unchecked["https"]) == ("ok", "warn")
+    assert (checked["camera"], checked.get("https")) == ("ok", None)
+
+
+def test_a_hang_up_ends_the_recording_with_a_playable_clip(camera, tmp_path):
+    command = [AGENT, "record", camera.url, "-o", tmp_path / "clips", "--seconds", "600"]
+    with subprocess.Popen(command, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)) as recorder:
+        eventually((tmp_path / "clips/.recording.mp4").exists)
+        recorder.send_signal(signal.SIGHUP)
+    assert recorder.returncode == 0
+    assert [open_footage(path).size for path in (tmp_path / "clips").glob("clip-*.mp4")] == [camera.size]
 
 
 def test_record_samples_footage(clip, tmp_path):

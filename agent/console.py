@@ -48,6 +48,11 @@ def dispatch(
         return _complain(program, cause, 2 if error.errno in _PATH_ERRORS else 1)
     except KeyboardInterrupt:
         return _complain(program, "interrupted", 0)
+    finally:
+        try:
+            sys.stderr.flush()
+        except OSError:  # its terminal has gone, and Python would exit 120 on failing to flush it
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
 def _parse(

@@ -67,7 +67,7 @@ def test_a_named_pipe_without_a_reader_holds_nothing_up(running, tmp_path):
 def test_a_run_ends_cleanly_when_its_terminal_has_gone(camera):
     screen, terminal = pty.openpty()
     buffered = os.environ | {"PYTHONUNBUFFERED": ""}  # as a user has it, so that unwritten logs are flushed at exit
-    with subprocess.Popen([AGENT, "run", camera.url], stdout=terminal, stderr=None, env=buffered) as agent:
+    with subprocess.Popen([AGENT, "run", camera.url], stdout=terminal, stderr=terminal, env=buffered) as agent:
         try:
             os.close(terminal)
             while b'"tracks"' not in os.read(screen, 65536):

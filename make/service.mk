@@ -1,4 +1,4 @@
-.PHONY: install uninstall soak soak-stall soak-outages soak-flashing test-arm
+.PHONY: install uninstall soak soak-stall soak-outages soak-flashing endurance test-arm
 
 PREFIX ?= /opt/sceneshift
 SOAK = SCENESHIFT_SOAK=1 $(BIN)/pytest --quiet --capture=no -p no:cacheprovider
@@ -20,6 +20,9 @@ soak-outages:
 
 soak-flashing:
 	$(SOAK) tests/service/test_flash_faults.py tests/service/test_reflashing.py tests/service/test_systemd.py
+
+endurance: .venv/.dev  ## the committed code, freshly installed, for 30 minutes under faults; MINUTES=N for another length
+	$(SOAK) tests/service/check_endurance.py
 
 test-arm: .venv/.dev out/vtest.avi  ## run the agent on emulated aarch64, and compare its tracks with this machine's
 	scripts/make-arm-root out/arm

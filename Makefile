@@ -5,7 +5,7 @@ BIN := .venv/bin
 # PETS09-S2L1 is the demo's clip, so the default artifact must not have seen it.
 DESIGN_SEQUENCES = $(filter-out %/PETS09-S2L1,$(wildcard $(SHARED)/sequences/*))
 
-.PHONY: demo test lint artifact bench peers
+.PHONY: demo test lint artifact gate bench peers
 .DELETE_ON_ERROR:
 
 demo: .venv/.device out/vtest.avi  ## track real pedestrians; MQTT=mqtt://HOST:PORT publishes too
@@ -22,6 +22,9 @@ lint: .venv/.dev
 
 artifact: .venv/.dev  ## rebuild the default artifact
 	$(BIN)/sceneshift-design compile $(DESIGN_SEQUENCES) --profile models/reference-profile.json --keep-all -o models/default.ssa
+
+gate: .venv/.dev  ## store the accuracy gate's figures, after a change that is meant to move them
+	$(BIN)/python -m benchmarks.gate $(SHARED)
 
 bench: .venv/.dev peers  ## every speed, memory and accuracy target; ONLY=NAME picks parts
 	$(BIN)/python -m benchmarks --shared $(SHARED) --peers .venv-peers/bin/python $(ONLY)

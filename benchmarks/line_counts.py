@@ -37,9 +37,9 @@ def run(shared: Path) -> Iterator[Figure]:
     for scene in _SCENES:
         (recording,) = (recording for recording in recordings if recording.name == scene)
         artifact = _designed_like(bundled, [other for other in recordings if other is not recording])
-        truth = _count(_labelled_results(recording))
+        truth = count_crossings(_labelled_results(recording))
         for factor in _SLOWDOWNS:
-            counted = _count(Trial(recording, artifact, slowdown=Slowdown((factor,))).play().results)
+            counted = count_crossings(Trial(recording, artifact, slowdown=Slowdown((factor,))).play().results)
             by_line = " ".join(f"{ours}/{true}" for ours, true in zip(counted.sum(1), truth.sum(1), strict=True))
             yield Figure(
                 f"{scene}, slowdown {factor}: error of all lines' total",
@@ -62,7 +62,7 @@ def _designed_like(model: Artifact, recordings: Sequence[Recording]) -> Artifact
     return design(recordings, model.families, model.profile, options)
 
 
-def _count(results: Iterable[Result]) -> Ints:
+def count_crossings(results: Iterable[Result]) -> Ints:
     """(lines, 2) crossings in and out."""
     census = Census(OutputSettings(lines=_LINES))
     for result in results:

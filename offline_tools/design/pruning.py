@@ -20,6 +20,12 @@ def pruned(artifact: Artifact, keep: Collection[str] = ()) -> Artifact:
     kept = _winners(artifact) | [combo.family in keep for combo in artifact.combos]
     if kept.all():
         return artifact
+    dropped = ", ".join(combo.name for combo, stays in zip(artifact.combos, kept, strict=True) if not stays)
+    notes = (*artifact.provenance.notes, f"dropped, since they win in no scenario at any speed: {dropped}")
+    return replace(with_combos(artifact, kept), provenance=replace(artifact.provenance, notes=notes))
+
+
+def with_combos(artifact: Artifact, kept: Flags) -> Artifact:
     combos = tuple(combo for combo, stays in zip(artifact.combos, kept, strict=True) if stays)
     families = tuple(
         replace(family, sizes=sizes)
@@ -30,10 +36,7 @@ def pruned(artifact: Artifact, keep: Collection[str] = ()) -> Artifact:
         name: Array.of(values.to_numpy().compress(kept, axis=0 if name == "latencies" else 1))
         for name, values in msgspec.structs.asdict(artifact.table).items()
     }
-    dropped = ", ".join(combo.name for combo in artifact.combos if combo not in combos)
-    notes = (*artifact.provenance.notes, f"dropped, since they win in no scenario at any speed: {dropped}")
-    provenance = replace(artifact.provenance, notes=notes)
-    return replace(artifact, families=families, combos=combos, table=Table(**columns), provenance=provenance)
+    return replace(artifact, families=families, combos=combos, table=Table(**columns))
 
 
 def _winners(artifact: Artifact) -> Flags:

@@ -6,7 +6,7 @@ import os
 import pkgutil
 from pathlib import Path
 
-from agent.console import quieten_libraries
+from sceneshift.commands.console import quieten_libraries
 
 
 def main() -> None:

@@ -7,13 +7,13 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from agent.artifact.arrays import Array
-from agent.artifact.content import Artifact
 from benchmarks import reference
 from benchmarks.figures import Figure
-from offline_tools.evaluation.policies import Score, Trial, score_everything
-from offline_tools.evaluation.slowdown import Slowdown
-from offline_tools.sweep.recording import Recording
+from sceneshift.artifact.arrays import Array
+from sceneshift.artifact.content import Artifact
+from sceneshift_design.evaluation.policies import Score, Trial, score_everything
+from sceneshift_design.evaluation.slowdown import Slowdown
+from sceneshift_design.sweep.recording import Recording
 
 _LEAD_OVER_PEER = {1: 5, 4: 5, 10: 7}
 _STEADY_SLOWDOWNS = np.geomspace(1, 40, 15).tolist()

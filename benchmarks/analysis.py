@@ -8,13 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from agent.artifact.file import bundled_artifact, load_artifact
-from agent.capture.footage import open_footage
-from agent.scene.analyser import SceneMatcher, scenario_subspace
-from agent.scene.features import SAMPLE_EVERY, describe, thumbnail
-from agent.scene.subspace import fit_subspace
 from benchmarks.dense_kernel import dense_kernel
 from benchmarks.figures import Figure
+from sceneshift.artifact.file import bundled_artifact, load_artifact
+from sceneshift.capture.footage import open_footage
+from sceneshift.scene.analyser import SceneMatcher, scenario_subspace
+from sceneshift.scene.features import describe
+from sceneshift.scene.subspace import fit_subspace
+from sceneshift.values.thumbnails import SAMPLE_EVERY, thumbnail
 
 
 def run(shared: Path) -> Iterator[Figure]:

@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
-from agent import workloads
-from agent.detectors.kinds import bundled_families
-from agent.profile import Profile, Timing, profile_json
-from agent.profiling import is_network, typical_seconds
 from benchmarks.figures import Figure
+from sceneshift.detectors.kinds import bundled_families
+from sceneshift.health import workloads
+from sceneshift.health.profiling import is_network, typical_seconds
+from sceneshift.values.profile import Profile, Timing, profile_json
 
 _NCNN = "Tencent/ncnn, benchmark/README.md, mobilenet_ssd_int8"
 _POWER = "geerlingguy/sbc-reviews, idle and under stress"
@@ -100,7 +100,7 @@ def _estimate(board: Board, shares: dict[str, float], combos: list[str], network
         sources=board.sources,
         latencies={combo: seconds[combo] for combo in combos},
         tracking=seconds["tracking"],
-        glance=seconds["glance"],
+        thumbnail=seconds["thumbnail"],
         features=seconds["features"],
         matching=seconds["matching"],
         decoding=seconds["decoding"],

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import null_space
 
-from agent.values import Floats
+from sceneshift.values import Floats
 
 
 def dense_kernel(start: Floats, end: Floats) -> Floats:

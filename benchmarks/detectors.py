@@ -9,17 +9,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from agent.detectors.backend import Backend
-from agent.detectors.family import Detector
-from agent.detectors.kinds import build_detector, bundled_families
-from agent.detectors.settings import DetectorSettings
-from agent.values import Detections, Image
 from benchmarks.figures import Figure
-from offline_tools.datasets.labels import Labels
-from offline_tools.datasets.sequence import open_sequence
-from offline_tools.detector_files import read_family
-from offline_tools.evaluation.streaming import MATCH_IOU, against_labels
-from offline_tools.recorded import by_frame, read_detections
+from sceneshift.detectors.backend import Backend
+from sceneshift.detectors.kinds import build_detector, bundled_families
+from sceneshift.detectors.settings import DetectorSettings
+from sceneshift.values import Detections, Image
+from sceneshift.values.family import Detector
+from sceneshift_design.datasets.labels import Labels
+from sceneshift_design.datasets.sequence import open_sequence
+from sceneshift_design.detector_files import read_family
+from sceneshift_design.evaluation.streaming import MATCH_IOU, against_labels
+from sceneshift_design.sweep.recorded import by_frame, read_detections
 
 _MOT15 = ("TUD-Stadtmitte", "PETS09-S2L1")
 _MOT16 = ("MOT16-09", "MOT16-11")

@@ -14,10 +14,10 @@ import cv2
 import numpy as np
 import psutil
 
-from agent.capture.footage import open_footage
-from agent.values import Image
 from benchmarks.figures import Figure
 from benchmarks.live import AGENT
+from sceneshift.capture.footage import open_footage
+from sceneshift.values import Image
 
 _LONG_RUN_FRAMES = 100_000
 

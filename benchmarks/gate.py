@@ -9,16 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from agent.artifact.content import Artifact
-from agent.artifact.file import bundled_artifact, load_artifact
 from benchmarks.line_counts import count_crossings
 from benchmarks.reference import full_sequences
-from offline_tools.datasets.sequence import open_sequence
-from offline_tools.design.pruning import with_combos
-from offline_tools.evaluation.policies import Trial
-from offline_tools.evaluation.slowdown import Slowdown
-from offline_tools.sweep.recording import Recording
-from offline_tools.sweep.sweep import sweep
+from sceneshift.artifact.content import Artifact
+from sceneshift.artifact.file import bundled_artifact, load_artifact
+from sceneshift_design.datasets.sequence import open_sequence
+from sceneshift_design.design.pruning import with_combos
+from sceneshift_design.evaluation.policies import Trial
+from sceneshift_design.evaluation.slowdown import Slowdown
+from sceneshift_design.sweep.recording import Recording
+from sceneshift_design.sweep.sweep import sweep
 
 TABLE = Path(__file__).with_name("gate.csv")
 # Few enough to detect with in a minute or two, and enough for switches, probes and bands.

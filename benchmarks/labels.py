@@ -11,15 +11,15 @@ from pathlib import Path
 
 from benchmarks.figures import Figure
 from benchmarks.reference import FULL_SEQUENCES
-from offline_tools.datasets.sequence import open_sequence
-from offline_tools.design.design import Options, design
-from offline_tools.detectors import choose_families
-from offline_tools.evaluation.policies import Trial
-from offline_tools.labelling.linking import label_frames
-from offline_tools.labelling.teachers import BUNDLED, choose_teacher
-from offline_tools.profiles import choose_profile
-from offline_tools.sweep.recording import Recording
-from offline_tools.sweep.sweep import sweep
+from sceneshift_design.datasets.sequence import open_sequence
+from sceneshift_design.design.design import Options, design
+from sceneshift_design.detectors import choose_families
+from sceneshift_design.evaluation.policies import Trial
+from sceneshift_design.labelling.linking import label_frames
+from sceneshift_design.labelling.teachers import BUNDLED, choose_teacher
+from sceneshift_design.profiles import choose_profile
+from sceneshift_design.sweep.recording import Recording
+from sceneshift_design.sweep.sweep import sweep
 
 _BOARDS = ("pi5", "pi4", "pi-zero-2w")
 

@@ -5,20 +5,20 @@ from pathlib import Path
 
 import numpy as np
 
-from agent.artifact.content import Artifact
-from agent.artifact.file import bundled_artifact, load_artifact
-from agent.outputs.counting.census import Census
-from agent.outputs.counting.places import Line
-from agent.outputs.settings import OutputSettings
-from agent.values import Frame, Ints, Result, Track
 from benchmarks.figures import Figure
 from benchmarks.reference import full_sequences
-from offline_tools.datasets.sequence import open_sequence
-from offline_tools.design.design import Options, design
-from offline_tools.evaluation.policies import Trial
-from offline_tools.evaluation.slowdown import Slowdown
-from offline_tools.sweep.recording import Recording
-from offline_tools.sweep.sweep import sweep
+from sceneshift.artifact.content import Artifact
+from sceneshift.artifact.file import bundled_artifact, load_artifact
+from sceneshift.counting.counter import PeopleCounter
+from sceneshift.counting.places import Line
+from sceneshift.counting.settings import CountingSettings
+from sceneshift.values import Frame, Ints, Result, Track
+from sceneshift_design.datasets.sequence import open_sequence
+from sceneshift_design.design.design import Options, design
+from sceneshift_design.evaluation.policies import Trial
+from sceneshift_design.evaluation.slowdown import Slowdown
+from sceneshift_design.sweep.recording import Recording
+from sceneshift_design.sweep.sweep import sweep
 
 _SCENES = ("PETS09-S2L1", "MOT16-09")
 _SLOWDOWNS = (1, 4)
@@ -64,11 +64,11 @@ def _designed_like(model: Artifact, recordings: Sequence[Recording]) -> Artifact
 
 def count_crossings(results: Iterable[Result]) -> Ints:
     """(lines, 2) crossings in and out."""
-    census = Census(OutputSettings(lines=_LINES))
+    counter = PeopleCounter(CountingSettings(lines=_LINES))
     for result in results:
-        census.see(result)
-    census.end_all("shutdown")
-    return np.array(list(census.counts().lines.values()))
+        counter.update(result)
+    counter.end_all("shutdown")
+    return np.array(list(counter.counts().lines.values()))
 
 
 def _labelled_results(recording: Recording) -> Iterator[Result]:

@@ -18,13 +18,13 @@ import numpy as np
 import paho.mqtt.client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 
-from agent.artifact.file import pack
-from agent.clock import unix_time
 from benchmarks import reference
 from benchmarks.figures import Figure
-from offline_tools.evaluation.hota import tally
-from offline_tools.evaluation.policies import Trial
-from offline_tools.evaluation.streaming import compare
+from sceneshift.artifact.file import pack
+from sceneshift.values.clock import unix_time
+from sceneshift_design.evaluation.hota import tally
+from sceneshift_design.evaluation.policies import Trial
+from sceneshift_design.evaluation.streaming import compare
 
 AGENT = str(Path(sys.executable).with_name("sceneshift"))
 Messages = list[dict[str, Any]]

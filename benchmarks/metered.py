@@ -6,16 +6,16 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from agent.console import quieten_libraries
+from sceneshift.commands.console import quieten_libraries
 
 
 def main() -> None:
     quieten_libraries()
-    from agent import cli
-    from agent.capture.footage import _VideoReader
-    from agent.detectors.hog import Hog
-    from agent.detectors.stride import Stride
-    from agent.service import Service
+    from sceneshift.capture.footage import _VideoReader
+    from sceneshift.commands import cli
+    from sceneshift.detectors.hog import Hog
+    from sceneshift.detectors.stride import Stride
+    from sceneshift.service.loop import Service
 
     spent = {"all": 0.0, "inference": 0.0, "decoding": 0.0}
     running = False

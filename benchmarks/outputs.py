@@ -5,21 +5,19 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 
-import msgspec
 import numpy as np
 import psutil
 
-from agent.capture.source import Source
-from agent.config import Config
-from agent.identity import Identity
-from agent.mqtt.link import Link
-from agent.outputs.counting.store import FILE_NAME, Store
-from agent.outputs.fanout import Outputs
-from agent.values import Frame, Result, Track
 from benchmarks.figures import Figure
+from sceneshift.config.parts import compose
+from sceneshift.messages.identity import Identity
+from sceneshift.mqtt.link import Link
+from sceneshift.outputs.context import RunContext
+from sceneshift.outputs.history.store import FILE_NAME, Store
+from sceneshift.service.reporter import Reporter
+from sceneshift.values import Frame, Result, Track
 
 _PLACES = {
     "zones": [{"name": f"z{x}", "points": [[x, 0.4], [x + 0.3, 0.4], [x + 0.3, 1], [x, 1]]} for x in (0.1, 0.6)],
@@ -51,9 +49,9 @@ def _walkers() -> Iterator[Result]:
 
 def _seconds(settings: dict[str, Any], results: list[Result], port: int) -> float:
     """The link is never started, so this stops at its outbox."""
-    config = msgspec.convert(settings | {"mqtt": {"url": f"mqtt://127.0.0.1:{port}"}}, Config)
-    camera = cast(Source, SimpleNamespace(live=True, fps=30))
-    outputs = Outputs(config, Identity("bench"), camera, Link(config.mqtt, "bench"), None)
+    config = compose(settings | {"mqtt": {"url": f"mqtt://127.0.0.1:{port}"}})
+    context = RunContext(Identity("bench"), live=True, fps=30, link=Link(config.mqtt, "bench"))
+    outputs = Reporter(config.counting, config.outputs, context)
     began = time.thread_time()
     for result in results:
         outputs.frame(result)

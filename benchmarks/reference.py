@@ -5,17 +5,17 @@ import os
 import subprocess
 from pathlib import Path
 
-from agent.artifact.content import Artifact
-from agent.detectors.backend import Backend
-from agent.detectors.kinds import default_families
-from agent.detectors.settings import DetectorSettings
-from agent.profile import Profile
-from agent.profiling import measure_profile
-from offline_tools.datasets.sequence import open_sequence
-from offline_tools.design.design import Options, design
-from offline_tools.evaluation.splits import halves, leave_one_out
-from offline_tools.sweep.recording import Recording
-from offline_tools.sweep.sweep import sweep
+from sceneshift.artifact.content import Artifact
+from sceneshift.detectors.backend import Backend
+from sceneshift.detectors.kinds import default_families
+from sceneshift.detectors.settings import DetectorSettings
+from sceneshift.health.profiling import measure_profile
+from sceneshift.values.profile import Profile
+from sceneshift_design.datasets.sequence import open_sequence
+from sceneshift_design.design.design import Options, design
+from sceneshift_design.evaluation.splits import halves, leave_one_out
+from sceneshift_design.sweep.recording import Recording
+from sceneshift_design.sweep.sweep import sweep
 
 FULL_SEQUENCES = ("TUD-Stadtmitte", "PETS09-S2L1", "MOT16-09", "MOT16-11")
 

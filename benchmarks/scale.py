@@ -17,16 +17,16 @@ from pathlib import Path
 import msgspec
 import psutil
 
-from agent.artifact.file import pack
-from agent.capture.footage import open_footage
-from agent.detectors.kinds import bundled_families
 from benchmarks.figures import Figure
-from offline_tools.datasets.sequence import open_sequences
-from offline_tools.design.compiler import Compiler
-from offline_tools.design.design import Options
-from offline_tools.detectors import choose_families
-from offline_tools.profiles import choose_profile
-from offline_tools.sweep.sweep import sweep
+from sceneshift.artifact.file import pack
+from sceneshift.capture.footage import open_footage
+from sceneshift.detectors.kinds import bundled_families
+from sceneshift_design.datasets.sequence import open_sequences
+from sceneshift_design.design.compiler import Compiler
+from sceneshift_design.design.design import Options
+from sceneshift_design.detectors import choose_families
+from sceneshift_design.profiles import choose_profile
+from sceneshift_design.sweep.sweep import sweep
 
 _TIMES = 10
 
@@ -38,7 +38,7 @@ def run(shared: Path) -> Iterator[Figure]:
     yield Figure(f"on {_TIMES} times as much, against that", tenfold / once, "×", at_most=1.2 * _TIMES)
     yield Figure(f"memory on {_TIMES} times as much", tenfold_mb, "MB", at_most=2000)
     recordings = sweep(open_sequences(originals), choose_families(None))
-    held = sum(found.rows.nbytes + found.looks.nbytes for r in recordings for found in r.detections.values())
+    held = sum(found.rows.nbytes + found.appearances.nbytes for r in recordings for found in r.detections.values())
     yield Figure("that, plus the detections of every default combo", tenfold_mb + _TIMES * held / 1e6, "MB", None, 2000)
 
 

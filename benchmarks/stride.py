@@ -9,9 +9,9 @@ from pathlib import Path
 
 from benchmarks.figures import Figure
 from benchmarks.reference import FULL_SEQUENCES
-from offline_tools.training.flatbuffer import tflite_of
-from offline_tools.training.graph import operations_of
-from offline_tools.training.weights import load_weights
+from sceneshift_design.training.flatbuffer import tflite_of
+from sceneshift_design.training.graph import operations_of
+from sceneshift_design.training.weights import load_weights
 
 TARGETS = {"stride-s": (0.02, 0.6), "stride-m": (0.05, 1.3)}  # lead in AP50, and share of YOLOX-nano's time
 PEER_THRESHOLD, STRIDE_THRESHOLD = 0.35, 0.65

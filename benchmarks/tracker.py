@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from agent.tracking.camera_motion import CameraMotion
-from agent.tracking.tracker import Tracker
 from benchmarks import reference
 from benchmarks.figures import Figure
-from offline_tools.evaluation.hota import tally
-from offline_tools.evaluation.replay import Delivery, RecordedPerception, recorded_frame
-from offline_tools.evaluation.streaming import compare
-from offline_tools.sweep.recording import Recording
+from sceneshift.tracking.camera_motion import CameraMotion
+from sceneshift.tracking.tracker import Tracker
+from sceneshift_design.evaluation.hota import tally
+from sceneshift_design.evaluation.replay import Delivery, recorded_frame
+from sceneshift_design.evaluation.streaming import compare
+from sceneshift_design.sweep.recording import Recording
 
 _COMBO = "stride-s@416"
 _RATES = (30, 10, 3)
@@ -52,6 +52,6 @@ def _our_hota(recording: Recording, frames: list[int], threshold: float) -> floa
     tracker, camera, deliveries = Tracker(), CameraMotion(), []
     for number in frames:
         frame, found = recorded_frame(recording, number), recording.detections[_COMBO].of(number)
-        motion = camera.see(frame, RecordedPerception(recording).thumbnail)
+        motion = camera.update(frame, recording.thumbnail_of)
         deliveries.append(Delivery(number, 0.0, tracker.update(frame.captured, frame.size, found, threshold, motion)))
     return tally(compare(recording, deliveries)).hota

@@ -6,6 +6,9 @@ from hypothesis import settings
 from tests.support.broker import Broker, Subscriber
 from tests.support.scenes import write_sequence
 
+# Idle OpenMP threads spin, so PyTorch crawls whenever a test's other processes want the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -6,8 +6,8 @@ import statistics
 
 import pytest
 
-from agent.tracking import kalman
 from benchmarks import gate
+from sceneshift.tracking import kalman
 from tests.support.programs import SHARED, needs_shared
 
 pytestmark = needs_shared

@@ -1,12 +1,13 @@
 import json
+import os
 import signal
 import subprocess
 
 import numpy as np
 import pytest
 
-from agent.artifact.file import bundled_artifact
-from agent.boxes import ious
+from sceneshift.artifact.file import bundled_artifact
+from sceneshift.values.boxes import ious
 from tests.support.programs import AGENT, json_lines, refusal, sceneshift, succeeded
 from tests.support.scenes import TWO_WALKERS, write_video
 
@@ -70,3 +71,9 @@ def test_a_signal_is_a_clean_stop(clip, number):
         agent.send_signal(number)
         assert b"Traceback" not in agent.communicate()[1]
     assert agent.returncode == 0
+
+
+def test_a_users_own_agent_module_does_not_replace_the_product(tmp_path):
+    for name in ("agent", "offline_tools"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit(9)")
+    assert "stride-s@416" in succeeded(sceneshift("inspect", env=os.environ | {"PYTHONPATH": str(tmp_path)})).stdout

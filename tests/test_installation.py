@@ -1,6 +1,5 @@
 """The package as users get it: built from what git tracks, and run far from the checkout."""
 
-import ast
 import shutil
 import subprocess
 import sys
@@ -37,19 +36,8 @@ def test_the_device_install_runs_from_a_git_url_and_a_wheel_with_no_design_packa
     for origin in (f"git+{source.as_uri()}", *tmp_path.glob("*.whl")):
         check(pip, "install", "--no-compile", origin)
         assert json_lines(check(environment / "bin/sceneshift", "run", clip, cwd=tmp_path))[20]["tracks"]
-        for module in ("sklearn", "scipy", "matplotlib", "torch", "models"):
+        assert len(list(environment.glob("lib/*/site-packages/sceneshift/py.typed"))) == 1
+        for module in ("sklearn", "scipy", "matplotlib", "torch", "models", "agent", "offline_tools"):
             assert "ModuleNotFoundError" in run(python, "-c", f"import {module}", cwd=tmp_path).stderr
         assert "design extra" in refusal(run(environment / "bin/sceneshift-design", "compile", "--help"))
         check(pip, "uninstall", "--yes", "sceneshift")
-
-
-def test_the_agent_never_imports_the_design_tools():
-    imported = {
-        name.partition(".")[0]
-        for path in (ROOT / "agent").rglob("*.py")
-        for node in ast.walk(ast.parse(path.read_text()))
-        if isinstance(node, ast.Import | ast.ImportFrom)
-        for name in ([node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names])
-    }
-    assert "numpy" in imported
-    assert not imported & {"offline_tools", "sklearn", "scipy", "torch"}

@@ -7,10 +7,10 @@ import urllib.request
 
 import pytest
 
-from agent import cli
-from agent.commands.options import add_common
-from agent.config import Config
-from offline_tools import cli as design_cli
+from sceneshift.commands import cli
+from sceneshift.commands.options import add_common
+from sceneshift.config.parts import ConfigFile
+from sceneshift_design import cli as design_cli
 from tests.support.agents import start_agent, toml  # noqa: F401
 from tests.support.cameras import camera  # noqa: F401
 from tests.support.contract import SCHEMAS, heard, schema
@@ -47,7 +47,7 @@ def test_every_command_and_flag_takes_what_it_took_and_needs_no_more():
 
 
 def test_every_config_key_has_the_default_it_had():
-    now = config_defaults(Config)
+    now = config_defaults(ConfigFile)
     assert {key: now.get(key, "gone") for key in RELEASED["config"]} == RELEASED["config"]
 
 
@@ -71,7 +71,7 @@ def test_a_running_agent_has_every_topic_route_and_metric(start_agent, camera, b
     settings = toml(device="door", mqtt={"url": broker.url}, live_view={"enabled": True, "port": port})
     settings += '\n[[zones]]\nname = "hall"\npoints = [[0, 0], [1, 0], [1, 1]]'
     settings += '\n[[lines]]\nname = "gate"\npoints = [[0.5, 0], [0.5, 1]]'
-    warm_board = "from agent.health.thermal import Thermometer\nThermometer.celsius = lambda _: 50.0"
+    warm_board = "from sceneshift.health.thermal import Thermometer\nThermometer.celsius = lambda _: 50.0"
     start_agent(camera.url, "--combo", "stride-s@320", settings=settings, prelude=warm_board).sees_somebody()
     eventually(lambda: subscriber.payloads("availability"))
     subscriber.client.publish("sceneshift/door/command", b"unsigned", qos=1)

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 import pytest
 
-from agent.boxes import areas, intersections
-from agent.capture.footage import open_footage
+from sceneshift.capture.footage import open_footage
+from sceneshift.values.boxes import areas, intersections
 from tests.support.programs import ROOT, json_lines, sceneshift, succeeded
 
 ARM = Path(os.environ["SCENESHIFT_ARM_ROOT"]).resolve()
@@ -43,16 +43,17 @@ def test_the_dependencies_resolve_to_wheels(version):
 
 
 def test_every_command_imports_on_arm():
-    program = (
-        "import platform, agent.cli as c; [__import__(m) for m, _ in c.COMMANDS.values()]; print(platform.machine())"
-    )
+    program = "import platform, sceneshift.commands.cli as c; [__import__(m) for m, _ in c.COMMANDS.values()]"
+    program += "; print(platform.machine())"
     assert on_arm(program) == "aarch64\n"
 
 
 def test_tracks_on_arm_match_this_machine(frames):
     arguments = ["run", frames]
     here = json_lines(succeeded(sceneshift(*arguments)).stdout)
-    there = json_lines(on_arm("import sys, agent.cli; sys.exit(agent.cli.main())", *arguments))
+    there = json_lines(
+        on_arm("import sys, sceneshift.commands.cli; sys.exit(sceneshift.commands.cli.main())", *arguments)
+    )
     assert len(here) == len(there) == FRAMES
     assert [(m["combo"], m["scenario"]) for m in here] == [(m["combo"], m["scenario"]) for m in there]
     overlaps, pairs = [], set()

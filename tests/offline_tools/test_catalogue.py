@@ -5,8 +5,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from offline_tools.catalogue import bundled_catalogue, read_catalogue
-from offline_tools.detectors import choose_families
+from sceneshift_design.catalogue import bundled_catalogue, read_catalogue
+from sceneshift_design.detectors import choose_families
 from tests.support.networks import network, yolov8_table
 from tests.support.programs import SHARED, design, needs_shared, refusal, succeeded
 

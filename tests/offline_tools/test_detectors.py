@@ -7,12 +7,13 @@ import msgspec
 import numpy as np
 import pytest
 
-from agent.detectors.family import Conventions, Family
-from agent.detectors.kinds import bundled_families
-from agent.errors import BadInput
-from offline_tools.datasets.sequence import open_sequence
-from offline_tools.detectors import check_deployable, choose_families, detector_key
-from offline_tools.sweep.sweep import sweep
+from sceneshift.detectors.kinds import bundled_families
+from sceneshift.errors import BadInput
+from sceneshift.values.family import Conventions, Family
+from sceneshift_design.datasets.sequence import open_sequence
+from sceneshift_design.detectors import check_deployable, choose_families
+from sceneshift_design.sweep.combos import detector_key
+from sceneshift_design.sweep.sweep import sweep
 from tests.support.networks import network, yolov8_table
 from tests.support.programs import design, json_lines, refusal, sceneshift, succeeded
 from tests.support.scenes import TWO_WALKERS, Walker, write_sequence

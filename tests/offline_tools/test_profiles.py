@@ -1,10 +1,10 @@
 import msgspec
 import pytest
 
-from agent.detectors.kinds import bundled_families
-from agent.errors import BadInput
-from agent.profile import read_profile
-from offline_tools.profiles import choose_profile, completed, profile_notes, shipped_profiles, this_machine
+from sceneshift.detectors.kinds import bundled_families
+from sceneshift.errors import BadInput
+from sceneshift.values.profile import read_profile
+from sceneshift_design.profiles import choose_profile, completed, profile_notes, shipped_profiles, this_machine
 from tests.support.workstation import PROFILE, stride_at
 
 

@@ -16,7 +16,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import cv2
 
-from agent.capture.footage import open_footage
+from sceneshift.capture.footage import open_footage
 from tests.support.agents import toml
 from tests.support.broker import Subscriber
 from tests.support.programs import ROOT, SHARED, eventually, json_lines, needs_shared, sceneshift, succeeded

@@ -6,9 +6,9 @@ import subprocess
 
 import numpy as np
 
-from agent.capture.footage import open_footage
-from agent.capture.recording import Clips
-from agent.values import Frame
+from sceneshift.capture.footage import open_footage
+from sceneshift.capture.recording import Clips
+from sceneshift.values import Frame
 from tests.support.agents import saved, small_artifact, toml
 from tests.support.cameras import HttpCamera
 from tests.support.certificates import issue

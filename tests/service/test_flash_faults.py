@@ -15,15 +15,14 @@ import time
 import pytest
 from nacl.signing import SigningKey
 
-from agent.artifact.active import active_artifact
-from agent.artifact.envelope import HEADER_LENGTH, Envelope, open_envelope
-from agent.artifact.file import unpack
-from agent.cli import main
-from agent.config import Config
-from agent.errors import BadInput
-from agent.flashing import slots as slots_module
-from agent.flashing.signatures import check_artifact, public_key_text, sign_artifact
-from agent.flashing.slots import Slots
+from sceneshift.artifact.envelope import HEADER_LENGTH, Envelope, open_envelope
+from sceneshift.artifact.file import unpack
+from sceneshift.commands.cli import main
+from sceneshift.errors import BadInput
+from sceneshift.fleet import slots as slots_module
+from sceneshift.fleet.active import active_artifact
+from sceneshift.fleet.signatures import check_artifact, public_key_text, sign_artifact
+from sceneshift.fleet.slots import Slots
 from tests.support.agents import saved, small_artifact
 from tests.support.programs import AGENT, refusal, require_program, sceneshift, succeeded
 
@@ -39,7 +38,7 @@ def state(tmp_path):
 
 
 def active_bytes(state):
-    return Slots(state).path(active_artifact(Config(state_dir=str(state))).id).read_bytes()
+    return Slots(state).path(active_artifact(None, str(state)).id).read_bytes()
 
 
 def stage_and_die(state, envelope, lines):
@@ -85,14 +84,14 @@ def test_a_kill_at_every_line_of_staging_leaves_the_old_artifact_or_the_new(stat
 # and takes nearly all of a flash's time, so it is left out, and the syncs are as slow as a card's.
 _SLOW_CARD = """
 import os, sys, time
-from agent.cli import main
-import agent.commands.flash
+from sceneshift.commands.cli import main
+import sceneshift.commands.flash
 def flash(envelope, config, slots, serial):
     os.write(writing, b"!")
     slots.stage(envelope, serial)
     os.write(writing, b"!")
     time.sleep(600)
-agent.commands.flash.flash = flash
+sceneshift.commands.flash.flash = flash
 sync = os.fsync
 os.fsync = lambda descriptor: (time.sleep(0.01), sync(descriptor))
 for line in sys.stdin:

@@ -6,11 +6,11 @@ import json
 import pytest
 from nacl.signing import SigningKey
 
-from agent.artifact.envelope import LARGEST_FILE, Envelope
-from agent.artifact.file import read_envelope
-from agent.flashing.remote import request_id
-from agent.flashing.signatures import Order, public_key_text, sign_artifact, sign_order
-from agent.flashing.slots import Slots
+from sceneshift.artifact.envelope import LARGEST_FILE, Envelope
+from sceneshift.artifact.file import read_envelope
+from sceneshift.fleet.remote import request_id
+from sceneshift.fleet.signatures import Order, public_key_text, sign_artifact, sign_order
+from sceneshift.fleet.slots import Slots
 from tests.support.agents import saved, small_artifact, toml
 from tests.support.contract import heard
 from tests.support.programs import design, eventually, json_lines, refusal, succeeded

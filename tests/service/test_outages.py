@@ -5,7 +5,7 @@ import time
 
 import psutil
 
-from agent.mqtt.outbox import MOST_QUEUED
+from sceneshift.mqtt.outbox import MOST_QUEUED
 from tests.support.agents import saved, small_artifact, toml
 from tests.support.broker import Subscriber
 from tests.support.programs import eventually
@@ -82,13 +82,13 @@ def test_broker_outages(start_agent, camera, broker, tmp_path, soak):
 
 # More events than any crowd makes, of 500 bytes each, with every report.
 _EVENT_STORM = """
-from agent.outputs.fanout import Outputs
-report = Outputs.status
+from sceneshift.service.reporter import Reporter
+report = Reporter.status
 def status(self, fields):
     for _ in range({}):
         self.event("end", {{"track": 0, "padding": "x" * 400}})
     report(self, fields)
-Outputs.status = status
+Reporter.status = status
 """
 
 

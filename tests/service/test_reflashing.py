@@ -7,8 +7,8 @@ import signal
 
 import pytest
 
-from agent.artifact.file import bundled_artifact, read_envelope
-from agent.flashing.slots import Slots
+from sceneshift.artifact.file import bundled_artifact, read_envelope
+from sceneshift.fleet.slots import Slots
 from tests.support.agents import saved, small_artifact, toml
 from tests.support.programs import eventually, refusal, sceneshift, succeeded
 
@@ -70,9 +70,9 @@ def test_a_trial_pauses_with_the_camera_outlasts_a_stop_and_ends_with_a_crash(st
 
 
 _FAILS_AT_A_BUDGET_OF_7 = """
-from agent.pipeline import Pipeline
-step = Pipeline.step
-Pipeline.step = lambda self, frame: step(self, frame) if self.selector._demands.fps != 7 else 1 / 0
+from sceneshift.pipeline.pipeline import Pipeline
+plan = Pipeline.plan
+Pipeline.plan = lambda self, frame: plan(self, frame) if self.selector._requirements.fps != 7 else 1 / 0
 """
 
 

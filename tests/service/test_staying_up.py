@@ -39,11 +39,11 @@ signal.signal(signal.SIGUSR1, lambda *_: threading.Thread(target=fail, name="doo
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-@pytest.mark.parametrize("package", ["agent", "offline_tools"])
+@pytest.mark.parametrize("package", ["sceneshift.commands", "sceneshift_design"])
 @pytest.mark.parametrize("library", ["argparse", "numpy"])
 def test_a_signal_while_the_libraries_load_is_a_clean_stop(package, library, number):
     """As numpy does, the stand-in turns whatever interrupts its loading into an ImportError."""
-    command = "run" if package == "agent" else "compile"
+    command = "run" if package == "sceneshift.commands" else "compile"
     program = f"""
 import signal, sys
 class Interrupting:
@@ -80,7 +80,7 @@ while True:
 
 @pytest.mark.parametrize(("limit", "capped"), [(1, True), (2, False)])
 def test_status_says_when_the_limit_on_detections_leaves_somebody_out(start_agent, camera, limit, capped):
-    prelude = f"from agent.detectors import suppression\nsuppression.MOST_PEOPLE = {limit}"
+    prelude = f"from sceneshift.detectors import suppression\nsuppression.MOST_PEOPLE = {limit}"
     agent = start_agent(camera.url, "--combo", "stride-s@320", prelude=prelude)
     agent.sees_somebody()
     assert eventually(lambda: (status := agent.status()) and status["fps"] and status)["detections_capped"] is capped

@@ -34,16 +34,16 @@ def test_the_plain_unit_is_the_template_for_main():
 # SIGUSR1 hangs the pipeline until SIGUSR2, and steps the wall clock back a day for good.
 _FAULTS = """
 import os, signal, time
-from agent.pipeline import Pipeline
-step, wall, hung = Pipeline.step, time.time, []
+from sceneshift.pipeline.pipeline import Pipeline
+plan, wall, hung = Pipeline.plan, time.time, []
 def hang(self, frame):
     if hung:
         time.time = lambda: wall() - 86400
         os.write(2, b"hanging")
     while hung:
         time.sleep(0.01)
-    return step(self, frame)
-Pipeline.step = hang
+    return plan(self, frame)
+Pipeline.plan = hang
 signal.signal(signal.SIGUSR1, lambda *_: hung.append(1))
 signal.signal(signal.SIGUSR2, lambda *_: hung.clear())
 """

@@ -9,10 +9,10 @@ import sys
 import msgspec
 import pytest
 
-from agent.artifact.arrays import Array
-from agent.artifact.envelope import open_envelope
-from agent.artifact.file import bundled_artifact, load_artifact, pack
-from agent.health.local import agent_status
+from sceneshift.artifact.arrays import Array
+from sceneshift.artifact.envelope import open_envelope
+from sceneshift.artifact.file import bundled_artifact, load_artifact, pack
+from sceneshift.health.local import agent_status
 from tests.support.programs import eventually, json_lines
 
 replace = msgspec.structs.replace
@@ -59,7 +59,7 @@ class Agent:
         self.config.write_text(
             f'state_dir = "state"\noutputs = ["tracks.jsonl"]\nevents_file = "events.jsonl"\n{settings}\n'
         )
-        program = f"import sys\n{prelude}\nfrom agent.cli import main\nsys.exit(main())"
+        program = f"import sys\n{prelude}\nfrom sceneshift.commands.cli import main\nsys.exit(main())"
         command = [sys.executable, "-c", program, "run", "--config", self.config, *map(str, arguments)]
         with self._log.open("w") as log:
             self.process = subprocess.Popen(command, stderr=log, env=env)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from agent.artifact.arrays import Array, QuantisedRows
-from agent.artifact.content import Artifact, Combo, Pca, Provenance, Scenario, SceneModel, Table
-from agent.detectors.family import Family
-from agent.profile import Profile
-from agent.scene.analyser import Resemblance
-from agent.scene.features import FAMILY_LENGTHS, RECIPE
+from sceneshift.artifact.arrays import Array, QuantisedRows
+from sceneshift.artifact.content import Artifact, Pca, Provenance, Scenario, SceneModel, Table
+from sceneshift.artifact.recipe import FAMILY_LENGTHS, RECIPE
+from sceneshift.values import Resemblance
+from sceneshift.values.family import Combo, Family
+from sceneshift.values.profile import Profile
 
 SMALL, MEDIUM, LARGE = "net@200", "net@400", "net@800"
 LATENCIES = {SMALL: 0.005, MEDIUM: 0.02, LARGE: 0.06}
@@ -29,7 +29,9 @@ def made_up_artifact(errors=ERRORS, misses=None, error_per_second=0, adjustments
     )
     return Artifact(
         fps=10,
-        profile=Profile(name="made up", latencies=LATENCIES, tracking=1e-4, glance=1e-4, features=1e-4, matching=1e-4),
+        profile=Profile(
+            name="made up", latencies=LATENCIES, tracking=1e-4, thumbnail=1e-4, features=1e-4, matching=1e-4
+        ),
         scene=SceneModel(recipe=RECIPE, window=30, rank=1, reductions=reductions, scenarios=scenarios),
         families=(Family(name="net", kind="hog", sizes=(200, 400, 800)),),
         combos=tuple(Combo(name=name, family="net", size=int(name[4:]), threshold=0.4) for name in LATENCIES),

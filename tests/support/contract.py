@@ -5,10 +5,10 @@ import json
 
 from jsonschema import Draft202012Validator
 
-from agent.outputs.fleet import read_payload
+from sceneshift.fleet.overview import read_payload
 from tests.support.programs import ROOT
 
-SCHEMAS = ROOT / "agent/outputs/schemas"
+SCHEMAS = ROOT / "agent/sceneshift/messages/schemas"
 
 
 def schema(name):

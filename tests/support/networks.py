@@ -4,7 +4,7 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from agent.boxes import ious
+from sceneshift.values.boxes import ious
 
 SIZE = (96, 64)
 CELLS = 8 * 12 + 4 * 6 + 2 * 3

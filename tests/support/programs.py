@@ -1,5 +1,6 @@
 """Running the product as a user does, and finding the real programs that it is tested against."""
 
+import importlib.util
 import json
 import os
 import shutil
@@ -17,6 +18,11 @@ AGENT = Path(sys.executable).with_name("sceneshift")
 DESIGN = Path(sys.executable).with_name("sceneshift-design")
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the reference data in ../shared")
+
+
+needs_torch = pytest.mark.skipif(
+    not (importlib.util.find_spec("torch") or os.environ.get("SCENESHIFT_NO_SKIPS")), reason="needs the `train` extra"
+)
 
 
 def _run(program, arguments, **options):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agent.values import Frame, Result, Track
+from sceneshift.values import Frame, Result, Track
 
 SIZE = (1000, 500)
 HEIGHT = 100  # so the default margin is 10 pixels

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import msgspec
 
-from agent.console import dispatch
-from agent.detectors.kinds import bundled_families
-from offline_tools.cli import COMMANDS
+from sceneshift.commands.console import dispatch
+from sceneshift.detectors.kinds import bundled_families
+from sceneshift_design.cli import COMMANDS
 from tests.support.programs import ROOT
 
 PROFILE = ROOT / "tests/samples/profile-format-1.json"

@@ -1,7 +1,7 @@
 import pytest
 
-from agent.artifact.comparison import compare, comparison_text
-from agent.artifact.description import describe_content
+from sceneshift.artifact.comparison import compare, comparison_text
+from sceneshift.artifact.description import describe_content
 from tests.support.artifacts import made_up_artifact
 
 

@@ -3,11 +3,11 @@ import msgspec
 import numpy as np
 import pytest
 
-from agent.artifact.arrays import QuantisedRows
-from agent.artifact.envelope import Envelope
-from agent.artifact.file import bundled_artifact, load_artifact, pack, unpack
-from agent.detectors.kinds import default_families
-from agent.errors import BadInput
+from sceneshift.artifact.arrays import QuantisedRows
+from sceneshift.artifact.envelope import Envelope
+from sceneshift.artifact.file import bundled_artifact, load_artifact, pack, unpack
+from sceneshift.detectors.kinds import default_families
+from sceneshift.errors import BadInput
 from tests.support.artifacts import made_up_artifact
 from tests.support.programs import ROOT, json_lines, sceneshift, succeeded
 

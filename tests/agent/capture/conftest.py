@@ -2,9 +2,8 @@ import contextlib
 
 import pytest
 
-from agent.capture.opening import open_source
-from agent.capture.settings import CameraSettings
-from agent.config import Config
+from sceneshift.capture.opening import open_source
+from sceneshift.capture.settings import CameraSettings, CaptureSettings
 from tests.support.cameras import camera  # noqa: F401
 
 
@@ -15,7 +14,7 @@ def watch(monkeypatch):
     with contextlib.ExitStack() as stack:
 
         def start(source, **settings):
-            opened = open_source(Config(source=source, camera=CameraSettings(**settings)))
+            opened = open_source(CaptureSettings(source=source, camera=CameraSettings(**settings)))
             stack.callback(opened.close)
             opened.start()
             return opened

@@ -4,9 +4,9 @@ import sys
 import cv2
 import pytest
 
-from agent.capture.jpeg_stream import cut_frame
-from agent.capture.pipe import PipeFeed
-from agent.capture.settings import CameraSettings
+from sceneshift.capture.jpeg_stream import cut_frame
+from sceneshift.capture.pipe import PipeFeed
+from sceneshift.capture.settings import CameraSettings
 from tests.support.cameras import next_frame
 from tests.support.programs import eventually, require_program
 from tests.support.scenes import picture

@@ -7,12 +7,11 @@ import cv2
 import numpy as np
 import pytest
 
-from agent.capture.camera import Camera, upright
-from agent.capture.feeds import Feed, Lag
-from agent.capture.opening import open_source
-from agent.capture.settings import CameraSettings
-from agent.config import Config
-from agent.errors import BadInput
+from sceneshift.capture.camera import Camera, upright
+from sceneshift.capture.feeds import Feed, Lag
+from sceneshift.capture.opening import open_source
+from sceneshift.capture.settings import CameraSettings, CaptureSettings
+from sceneshift.errors import BadInput
 from tests.support.cameras import HttpCamera, next_frame
 from tests.support.programs import eventually, require_program
 
@@ -82,7 +81,7 @@ def test_a_password_reaches_the_camera_and_no_log(watch, tmp_path, caplog):
 @pytest.mark.parametrize("source", ["rtps://u:hunter2@host/a", "rtsp://u:hunter2/x@host", "rtsp://u:hunter2@[/a"])
 def test_a_bad_address_is_refused_without_being_repeated(source):
     with pytest.raises(BadInput, match="must look like") as refused:
-        open_source(Config(source=source))
+        open_source(CaptureSettings(source=source))
     assert "hunter2" not in str(refused.value)
 
 

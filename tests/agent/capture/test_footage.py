@@ -6,14 +6,13 @@ import cv2
 import numpy as np
 import pytest
 
-from agent.capture.feeds import StreamFeed
-from agent.capture.footage import open_footage
-from agent.capture.opening import open_source
-from agent.capture.settings import CameraSettings
-from agent.capture.timeline import Timeline
-from agent.config import Config
-from agent.errors import BadInput
-from offline_tools.datasets.sequence import open_sequence
+from sceneshift.capture.feeds import StreamFeed
+from sceneshift.capture.footage import open_footage
+from sceneshift.capture.opening import open_source
+from sceneshift.capture.settings import CameraSettings, CaptureSettings
+from sceneshift.capture.timeline import Timeline
+from sceneshift.errors import BadInput
+from sceneshift_design.datasets.sequence import open_sequence
 from tests.support.programs import eventually, require_program, sceneshift, succeeded
 from tests.support.scenes import SIZE, picture, write_sequence, write_video
 
@@ -33,7 +32,7 @@ def original(tmp_path_factory):
 
 
 def frames_of(path, realtime=False, **settings):
-    config, frames = Config(source=str(path), realtime=realtime, camera=CameraSettings(**settings)), []
+    config, frames = CaptureSettings(source=str(path), realtime=realtime, camera=CameraSettings(**settings)), []
     with contextlib.closing(open_source(config)) as source:
         source.start()
         while not source.finished:

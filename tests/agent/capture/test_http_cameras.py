@@ -2,9 +2,9 @@ import contextlib
 
 import pytest
 
-from agent.capture.feeds import CameraFault, HttpFeed
-from agent.capture.settings import CameraSettings
-from agent.errors import BadInput
+from sceneshift.capture.feeds import CameraFault, HttpFeed
+from sceneshift.capture.settings import CameraSettings
+from sceneshift.errors import BadInput
 from tests.support.cameras import HttpCamera, blanked, next_frame
 from tests.support.certificates import issue
 from tests.support.programs import eventually

@@ -4,11 +4,11 @@ import socket
 
 import pytest
 
-from agent.capture.feeds import HttpFeed
-from agent.capture.footage import Footage, open_footage
-from agent.capture.newest import NewestFrame
-from agent.capture.playback import RealtimePlayback
-from agent.capture.sharing import lend_frames
+from sceneshift.capture.feeds import HttpFeed
+from sceneshift.capture.footage import Footage, open_footage
+from sceneshift.capture.newest import NewestFrame
+from sceneshift.capture.playback import RealtimePlayback
+from sceneshift.service.frame_sharing import lend_frames
 from tests.support.cameras import next_frame
 from tests.support.programs import eventually
 

@@ -3,10 +3,10 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from agent.artifact.file import pack
-from agent.detectors.kinds import bundled_families
-from agent.profile import read_profile
-from offline_tools.design.pruning import pruned
+from sceneshift.artifact.file import pack
+from sceneshift.detectors.kinds import bundled_families
+from sceneshift.values.profile import read_profile
+from sceneshift_design.design.pruning import pruned
 from tests.support.artifacts import LARGE, MEDIUM, made_up_artifact
 from tests.support.programs import refusal, sceneshift, succeeded
 from tests.support.scenes import write_video

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
-from agent.boxes import ious
-from agent.detectors.backend import Backend
-from agent.detectors.family import Conventions, Family
-from agent.detectors.kinds import build_detector, bundled_families
-from agent.detectors.settings import DelegateSettings, DetectorSettings
-from offline_tools.detector_files import read_family
+from sceneshift.detectors.backend import Backend
+from sceneshift.detectors.kinds import build_detector, bundled_families
+from sceneshift.detectors.settings import DelegateSettings, DetectorSettings
+from sceneshift.values.boxes import ious
+from sceneshift.values.family import Conventions, Family
+from sceneshift_design.detector_files import read_family
 from tests.support.networks import found_all, network, packed, yolov8_table
 from tests.support.programs import SHARED, json_lines, needs_shared, require_program, sceneshift, succeeded
 from tests.support.scenes import SIZE, TWO_WALKERS, picture
@@ -110,7 +110,7 @@ def test_a_provider_that_is_listed_but_does_not_start_is_reported(runtime, monke
 
 def test_a_missing_extra_is_reported(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    monkeypatch.delitem(sys.modules, "agent.detectors.onnx_runtime", raising=False)
+    monkeypatch.delitem(sys.modules, "sceneshift.detectors.onnx_runtime", raising=False)
     assert "install the onnx extra" in Backend(DetectorSettings(backend="onnx-cpu")).problem
 
 

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 import pytest
 
-from agent.detectors.family import SCORE_FLOOR, Family, nominal_size, shaped_input
-from agent.detectors.kinds import build_detector, bundled_families, default_families
-from agent.detectors.network import Tensor
-from agent.detectors.suppression import MOST_PEOPLE, strongest, strongest_by_vote
-from agent.errors import BadInput
+from sceneshift.detectors.kinds import build_detector, bundled_families, default_families
+from sceneshift.detectors.network import Tensor
+from sceneshift.detectors.suppression import MOST_PEOPLE, strongest, strongest_by_vote
+from sceneshift.errors import BadInput
+from sceneshift.values.family import SCORE_FLOOR, Family, nominal_size, shaped_input
 from tests.support.networks import found_all, network, yolov8_table
 from tests.support.scenes import SIZE, TWO_WALKERS, background, picture
 
@@ -75,9 +75,9 @@ def test_a_family_that_cannot_run_says_why(kind, weights, cause):
 
 
 def test_no_runtime_is_loaded_until_a_detector_needs_it():
-    code = "import sys, agent.perception; print(*sys.modules)"
+    code = "import sys, sceneshift.runner.runner; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"ai_edge_litert", "onnxruntime", "onnx", "agent.detectors.channels"} & set(loaded)
+    assert not {"ai_edge_litert", "onnxruntime", "onnx", "sceneshift.detectors.channels"} & set(loaded)
 
 
 def test_inputs_take_the_frames_shape():

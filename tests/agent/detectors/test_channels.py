@@ -5,13 +5,13 @@ import msgspec
 import numpy as np
 import pytest
 
-from agent.boxes import ious
-from agent.detectors.channels.detector import one_each, search, summed_votes
-from agent.detectors.channels.features import aggregate, separated
-from agent.detectors.channels.forest import Trees, pack_forest, unpack_forest
-from agent.detectors.channels.pyramid import Pyramid, Recipe, resampled
-from agent.detectors.kinds import bundled_families
-from agent.errors import BadInput
+from sceneshift.detectors.channels.detector import one_each, search, summed_votes
+from sceneshift.detectors.channels.features import aggregate, separated
+from sceneshift.detectors.channels.forest import Trees, pack_forest, unpack_forest
+from sceneshift.detectors.channels.pyramid import Pyramid, Recipe, resampled
+from sceneshift.detectors.kinds import bundled_families
+from sceneshift.errors import BadInput
+from sceneshift.values.boxes import ious
 from tests.support.scenes import SIZE, Walker, picture
 
 SAMPLE = (Path(__file__).parents[2] / "samples/channels-v1.forest").read_bytes()

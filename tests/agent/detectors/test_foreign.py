@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
-from agent.detectors.kinds import build_detector
-from agent.errors import BadInput
-from offline_tools.detector_files import read_family
+from sceneshift.detectors.kinds import build_detector
+from sceneshift.errors import BadInput
+from sceneshift_design.detector_files import read_family
 from tests.support.networks import CELLS, found_all, network, packed, yolov8_table
 from tests.support.programs import SHARED, needs_shared
 from tests.support.scenes import SIZE, TWO_WALKERS, picture

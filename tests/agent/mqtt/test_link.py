@@ -5,11 +5,11 @@ import threading
 
 import pytest
 
-from agent.errors import BadInput
-from agent.mqtt.connection import LARGEST_INCOMING, MOST_UNACKNOWLEDGED, MOST_WITHOUT_RECEIPT
-from agent.mqtt.link import Link
-from agent.mqtt.outbox import MOST_QUEUED, MOST_QUEUED_BYTES, Letter, Outbox
-from agent.mqtt.settings import MqttSettings
+from sceneshift.errors import BadInput
+from sceneshift.mqtt.connection import LARGEST_INCOMING, MOST_UNACKNOWLEDGED, MOST_WITHOUT_RECEIPT
+from sceneshift.mqtt.link import Link
+from sceneshift.mqtt.outbox import MOST_QUEUED, MOST_QUEUED_BYTES, Outbox, OutgoingMessage
+from sceneshift.mqtt.settings import MqttSettings
 from tests.support.broker import Broker, Subscriber
 from tests.support.certificates import issue
 from tests.support.programs import eventually, free_port, require_program
@@ -120,7 +120,7 @@ def test_closing_returns_although_the_broker_is_stalled(broker, connect):
 def test_overflow_loses_the_oldest_and_is_counted(size, room):
     outbox = Outbox()
     for number in range(room + 7):
-        outbox.put(Letter("events", number.to_bytes(size, "big"), in_order=True))
+        outbox.put(OutgoingMessage("events", number.to_bytes(size, "big"), in_order=True))
     assert (outbox.queued, outbox.overflowed) == (room, 7)
     assert int.from_bytes(outbox.take({1}).payload, "big") == 7
 

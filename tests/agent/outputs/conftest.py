@@ -1,14 +1,13 @@
 import contextlib
-from types import SimpleNamespace
 
-import msgspec
 import pytest
 
-from agent.config import Config
-from agent.identity import Identity
-from agent.mqtt.link import Link
-from agent.outputs import fanout
-from agent.outputs.fanout import Outputs
+from sceneshift.config.parts import compose
+from sceneshift.messages.identity import Identity
+from sceneshift.mqtt.link import Link
+from sceneshift.outputs.context import RunContext
+from sceneshift.service import reporter
+from sceneshift.service.reporter import Reporter
 from tests.support.agents import start_agent  # noqa: F401
 from tests.support.cameras import camera  # noqa: F401
 from tests.support.results import NOON
@@ -20,10 +19,11 @@ def running(monkeypatch):
 
     @contextlib.contextmanager
     def run(settings=(), *, broker=None, live=True, state_dir=None, device="door"):
-        config = msgspec.convert(dict(settings) | ({"mqtt": {"url": broker.url}} if broker else {}), Config)
+        config = compose(dict(settings) | ({"mqtt": {"url": broker.url}} if broker else {}))
         link = Link(config.mqtt, device) if broker else None
-        outputs = Outputs(config, Identity(device), SimpleNamespace(live=live, fps=10), link, state_dir)
-        monkeypatch.setattr(fanout, "unix_time", lambda: outputs._stamp or NOON)
+        context = RunContext(Identity(device), live, 10, link=link, state_dir=state_dir)
+        outputs = Reporter(config.counting, config.outputs, context)
+        monkeypatch.setattr(reporter, "unix_time", lambda: outputs._stamp or NOON)
         with contextlib.ExitStack() as stack:
             if link:
                 link.start(30)

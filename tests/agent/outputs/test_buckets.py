@@ -7,10 +7,10 @@ import sqlite3
 
 import pytest
 
-from agent.commands import counts
-from agent.outputs.counting import store
-from agent.outputs.counting.figures import bucket_fields
-from agent.outputs.counting.store import Store
+from sceneshift.commands import counts
+from sceneshift.outputs.history import store
+from sceneshift.outputs.history.figures import bucket_fields
+from sceneshift.outputs.history.store import Store
 from tests.support.broker import Subscriber
 from tests.support.contract import heard
 from tests.support.programs import ROOT, eventually, json_lines, refusal, sceneshift, succeeded

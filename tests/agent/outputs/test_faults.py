@@ -7,8 +7,8 @@ import subprocess
 import cv2
 import pytest
 
-from agent.outputs import text_files, video
-from agent.outputs.live.board import Board
+from sceneshift.outputs import text_files, video
+from sceneshift.outputs.live.state import LiveState
 from tests.support.programs import AGENT, eventually, free_port, json_lines
 from tests.support.results import HALL, person, report, result
 
@@ -19,7 +19,7 @@ def unforeseen(*_):
 
 @pytest.mark.parametrize("method", ["__init__", "frame", "counts", "status", "event", "close"])
 def test_a_sink_that_raises_is_logged_once_and_the_others_go_on(running, tmp_path, monkeypatch, caplog, method):
-    monkeypatch.setattr(Board, method, unforeseen)
+    monkeypatch.setattr(LiveState, method, unforeseen)
     live_view = {"enabled": True, "port": free_port()}
     with running({"zones": [HALL], "live_view": live_view, "outputs": [str(tmp_path / "all.jsonl")]}) as outputs:
         for step in range(3):
@@ -38,7 +38,7 @@ def test_footage_still_fails_loudly(running, tmp_path, monkeypatch):
 def test_a_writer_s_thread_outlives_an_unexpected_exception(running, tmp_path, monkeypatch, caplog):
     with running({"outputs": [str(tmp_path / "out.mp4")]}) as outputs:
         with monkeypatch.context() as patch:
-            patch.setattr(video, "_annotate", unforeseen)
+            patch.setattr(video, "annotated_frame", unforeseen)
             outputs.frame(result(0))
             eventually(lambda: "RuntimeError: unforeseen" in caplog.text)
         outputs.frame(result(0.1))

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from agent.errors import BadInput
+from sceneshift.errors import BadInput
 from tests.support.contract import checked
 from tests.support.programs import AGENT, ROOT, eventually, json_lines, refusal, sceneshift, succeeded
 from tests.support.results import person, result
@@ -161,8 +161,9 @@ def test_a_camera_s_events_are_appended_across_restarts(running, tmp_path):
 
 
 def test_features_that_are_off_are_not_even_imported(clip):
-    script = f"import sys, agent.cli; agent.cli.main(['run', {str(clip)!r}]); print(*sys.modules, file=sys.stderr)"
+    script = f"from sceneshift.commands.cli import main; main(['run', {str(clip)!r}])"
+    script += "; import sys; print(*sys.modules, file=sys.stderr)"
     finished = succeeded(subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=ROOT))
     modules = set(finished.stderr.splitlines()[-1].split())
-    assert "agent.outputs.fanout" in modules
-    assert not modules & {"serial", "sqlite3", "http.server", "agent.outputs.home_assistant"}
+    assert "sceneshift.outputs.fanout" in modules
+    assert not modules & {"serial", "sqlite3", "http.server", "sceneshift.outputs.home_assistant"}

@@ -5,9 +5,9 @@ import subprocess
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from agent.config import load_config
-from agent.outputs.counting.census import Census
-from agent.outputs.live import board
+from sceneshift.config.file import load_config
+from sceneshift.counting.counter import PeopleCounter
+from sceneshift.outputs.live import state
 from tests.support.programs import AGENT, eventually, free_port, require_program
 from tests.support.results import GATE, HALL, person, report, result
 from tests.support.scenes import Walker, write_video
@@ -34,7 +34,7 @@ def page(browser):
 @pytest.fixture
 def showing(running, page, monkeypatch):
     """The page, open on somebody who has crossed the gate into the hall."""
-    monkeypatch.setattr(board, "_STALE_SECONDS", 600)
+    monkeypatch.setattr(state, "_STALE_SECONDS", 600)
     port = free_port()
     settings = {"zones": [HALL], "lines": [GATE], "live_view": {"enabled": True, "port": port}}
     with running(settings, device="<img src=x>") as outputs:
@@ -64,7 +64,7 @@ def draw(page, button, *points):
 
 def edited(page, tmp_path):
     (tmp_path / "drawn.toml").write_text(page.locator("#toml").input_value(), "utf-8")
-    return load_config(tmp_path / "drawn.toml", {})
+    return load_config(tmp_path / "drawn.toml", {}).counting
 
 
 def flat(points):
@@ -121,11 +121,11 @@ def test_a_line_snapped_to_the_edge_shows_its_arrow_and_counts(page, showing, tm
     eventually(lambda: pixel(page, "picture", 0.25, 0.97) != [128, 128, 128])  # `in` points out of the picture
     config = edited(page, tmp_path)
     assert [y for _, y in config.lines[-1].points] == [1, 1]
-    census = Census(config)
+    counter = PeopleCounter(config)
     for time, y in enumerate((400, 450, 495)):
-        census.see(result(time, person(250, y)))
-    census.see(result(9, ended=[1]))
-    assert census.counts().lines["line-1"] == (1, 0)
+        counter.update(result(time, person(250, y)))
+    counter.update(result(9, ended=[1]))
+    assert counter.counts().lines["line-1"] == (1, 0)
 
 
 def test_the_editor_gives_no_toml_that_the_agent_would_refuse(page, showing):

@@ -9,8 +9,8 @@ import numpy as np
 import psutil
 import pytest
 
-from agent.errors import BadInput
-from agent.outputs.live import board, server
+from sceneshift.errors import BadInput
+from sceneshift.outputs.live import server, state
 from tests.support.programs import eventually, free_port
 from tests.support.results import GATE, HALL, person, report, result
 
@@ -48,9 +48,9 @@ def test_it_is_off_by_default_and_on_loopback_when_on(running, port):
 
 
 def test_no_picture_is_encoded_until_somebody_looks_and_then_once_for_all(running, port, monkeypatch):
-    encoded, encode = [], board._jpeg
-    monkeypatch.setattr(board, "_jpeg", lambda seen: encoded.append(seen) or encode(seen))
-    monkeypatch.setattr(board, "_STALE_SECONDS", 600)
+    encoded, encode = [], state._jpeg
+    monkeypatch.setattr(state, "_jpeg", lambda seen: encoded.append(seen) or encode(seen))
+    monkeypatch.setattr(state, "_STALE_SECONDS", 600)
     with running(site(port)) as outputs:
         for step in range(20):
             outputs.frame(result(step / 10, person(700)))
@@ -77,7 +77,7 @@ def test_health_follows_the_frames(running, port, monkeypatch):
         outputs.camera_lost()
         assert get(port, "/healthz")[0] == 503
         outputs.frame(result(1))
-        monkeypatch.setattr(board, "_STALE_SECONDS", 0)  # as if the pipeline had hung
+        monkeypatch.setattr(state, "_STALE_SECONDS", 0)  # as if the pipeline had hung
         assert get(port, "/healthz")[0] == 503
 
 
@@ -157,7 +157,9 @@ def test_nothing_is_served_until_the_token_can_be_read(running, port, tmp_path, 
         assert get(port, "/setup")[0] == 401
 
 
-@pytest.mark.parametrize(("owner", "name"), [(board.Board, "setup"), (server, "_Handler"), (server.Server, "_admit")])
+@pytest.mark.parametrize(
+    ("owner", "name"), [(state.LiveState, "setup"), (server, "_Handler"), (server.Server, "_admit")]
+)
 def test_an_unexpected_exception_costs_one_request(running, port, monkeypatch, caplog, owner, name):
     def fail(*arguments):
         if name == "_admit":

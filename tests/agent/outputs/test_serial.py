@@ -12,10 +12,10 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from agent.outputs import serial_port
-from agent.outputs.counting.census import Counts
-from agent.outputs.serial_frames import counts_frame, stuff, tracks_frame
-from agent.values import Track
+from sceneshift.counting.counter import Counts
+from sceneshift.outputs import serial_port
+from sceneshift.outputs.serial_frames import counts_frame, stuff, tracks_frame
+from sceneshift.values import Track
 from tests.support.programs import ROOT, eventually, require_program, sceneshift, succeeded
 from tests.support.results import GATE, HALL, person, report, result
 
@@ -131,7 +131,7 @@ def test_a_slow_port_gets_the_newest_frames_and_still_the_counts(running, wire):
 
 
 def test_a_reader_that_stops_holds_nothing_up_and_can_resume(running, wire, monkeypatch):
-    monkeypatch.setattr("agent.outputs.serial_port._STALL_SECONDS", 0.05)
+    monkeypatch.setattr("sceneshift.outputs.serial_port._STALL_SECONDS", 0.05)
     stalls = []
     monkeypatch.setattr("serial.Serial.reset_output_buffer", lambda port: stalls.append(port))
     with running({"serial": {"port": str(wire.name), "baud": 4_000_000}}) as outputs:
@@ -140,7 +140,7 @@ def test_a_reader_that_stops_holds_nothing_up_and_can_resume(running, wire, monk
 
 
 def test_a_port_may_be_absent_at_first_and_unplugged_later(running, tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr("agent.outputs.serial_port._RETRY_SECONDS", 0.05)
+    monkeypatch.setattr("sceneshift.outputs.serial_port._RETRY_SECONDS", 0.05)
     with running({"serial": {"port": str(tmp_path / "ttyUSB0")}}) as outputs:
         for outages in (1, 2):
             eventually(lambda n=outages: outputs.status(report()) or caplog.text.count("tracking goes on") == n)

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from agent.config import load_config
-from agent.errors import BadInput
+from sceneshift.config.file import load_config
+from sceneshift.errors import BadInput
 from tests.support.programs import ROOT, refusal, sceneshift
 
 TRIANGLE = "[[0.1, 0.1], [0.9, 0.1], [0.5, 0.9]]"
@@ -15,7 +15,7 @@ def place(kind="zones", name="hall", points=TRIANGLE):
 
 def load(tmp_path, text):
     (tmp_path / "site.toml").write_text(text, "utf-8")
-    return load_config(tmp_path / "site.toml", {})
+    return load_config(tmp_path / "site.toml", {}).counting
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ import msgpack
 import pytest
 from jsonschema import Draft202012Validator, ValidationError
 
-from agent.outputs.encoding import to_msgpack
-from agent.outputs.topics import Thinner
-from agent.values import Switch
+from sceneshift.messages.encoding import to_msgpack
+from sceneshift.outputs.topics import RateLimiter
+from sceneshift.values import Switch
 from tests.support.broker import retained
 from tests.support.contract import SCHEMAS, checked, heard, schema
 from tests.support.programs import AGENT, ROOT, eventually, json_lines, sceneshift, succeeded
@@ -113,7 +113,7 @@ def test_thinning_spares_the_broker_and_not_the_files(running, broker, subscribe
 
 
 def test_thinning_holds_its_rate_whatever_the_source_s():
-    thinner = Thinner(1 / 5)
+    thinner = RateLimiter(1 / 5)
     assert sum(thinner.admits(frame / 7) for frame in range(700)) == 500
 
 

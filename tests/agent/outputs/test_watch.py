@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from agent.mqtt.client import connect_once
-from agent.mqtt.settings import MqttSettings
+from sceneshift.mqtt.client import connect_once
+from sceneshift.mqtt.settings import MqttSettings
 from tests.support.aws_iot import AwsIot
 from tests.support.broker import Broker
 from tests.support.programs import AGENT, ROOT, eventually, free_port, json_lines, refusal, sceneshift

@@ -3,10 +3,12 @@ import itertools
 import numpy as np
 import pytest
 
-from agent.artifact.file import bundled_artifact, load_artifact
-from agent.clock import LiveClock
-from agent.scene.analyser import SceneAnalyser, SceneMatcher, scenario_subspace
-from agent.scene.features import FAMILY_LENGTHS, describe, thumbnail
+from sceneshift.artifact.file import bundled_artifact, load_artifact
+from sceneshift.artifact.recipe import FAMILY_LENGTHS
+from sceneshift.scene.analyser import SceneAnalyser, SceneMatcher, scenario_subspace
+from sceneshift.scene.features import describe
+from sceneshift.values.clock import LiveClock
+from sceneshift.values.thumbnails import thumbnail
 from tests.support.programs import ROOT
 from tests.support.scenes import picture
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.scene.gfk import ScenarioBank
-from agent.scene.subspace import Subspace, fit_subspace
 from benchmarks.dense_kernel import dense_kernel
+from sceneshift.scene.gfk import ScenarioBank
+from sceneshift.scene.subspace import Subspace, fit_subspace
 
 
 def random_subspace(rng, dimensions, rank):

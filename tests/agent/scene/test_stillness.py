@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from agent.scene.features import thumbnail
-from agent.scene.stillness import Stillness
+from sceneshift.scene.stillness import Stillness
+from sceneshift.values.thumbnails import thumbnail
 from tests.support.scenes import Walker, background, draw
 
 FPS, SECONDS = 10, 20

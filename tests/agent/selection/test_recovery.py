@@ -5,9 +5,9 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from agent.selection.pacing import Pacer
-from agent.selection.selector import Demands, Selector
-from agent.selection.settings import SelectionSettings
+from sceneshift.runner.pacing import Pacer
+from sceneshift.runner.settings import BudgetSettings
+from sceneshift.selection.selector import Requirements, Selector
 from tests.support.artifacts import LARGE, LATENCIES, MEDIUM, SMALL, like, made_up_artifact
 
 OVERHEAD = 3e-4
@@ -20,14 +20,14 @@ class Board:
     def __init__(self, fps=10, cpu_share=None, latencies=LATENCIES):
         self.fps, self.latencies = fps, latencies
         self.time = self.cpu = 0.0
-        self.pacer = Pacer(SelectionSettings(cpu_share=cpu_share), lambda: (self.cpu, self.time))
+        self.pacer = Pacer(BudgetSettings(cpu_share=cpu_share), lambda: (self.cpu, self.time))
         self.scene, self.idle, self.switches = like(1), False, []
         self.flash()
 
     def flash(self, load=1.0):
-        self.selector = Selector(made_up_artifact(), Demands(self.fps, 30))
+        self.selector = Selector(made_up_artifact(), Requirements(self.fps, 30))
         self.selector.calibrate(self.latencies[self.combo] * load)
-        self.selector.see(self.scene)
+        self.selector.observe_scene(self.scene)
         self.selector.review(self.time)
 
     @property
@@ -96,7 +96,7 @@ class AnyHistory(RuleBasedStateMachine):
     @rule(scenario=st.integers(0, 1))
     def scene_changes(self, scenario):
         for _ in range(6):
-            self.board.selector.see(like(scenario))
+            self.board.selector.observe_scene(like(scenario))
 
     @rule(idle=st.booleans())
     def idling(self, idle):
@@ -125,7 +125,7 @@ class AnyHistory(RuleBasedStateMachine):
             board.pacer.observe_board(60, 0)
             board.selector.source_fps = 30
             for _ in range(20):
-                board.selector.see(like(1))
+                board.selector.observe_scene(like(1))
             board.run(RECOVERY_SECONDS)
             assert (board.combo, board.selector.over_budget) == (LARGE if self.large_fits else MEDIUM, False)
 
@@ -174,7 +174,7 @@ def test_a_jump_between_two_calm_switches_raises_nothing():
     for _ in range(2):
         board.frame(2)
     for _ in range(9):
-        board.selector.see(like(0))
+        board.selector.observe_scene(like(0))
     board.run(1, load=2)
     assert board.combo == MEDIUM
 

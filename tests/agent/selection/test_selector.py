@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from agent.errors import BadInput
-from agent.selection.selector import Demands, Selector
-from agent.values import Track
+from sceneshift.errors import BadInput
+from sceneshift.selection.selector import Requirements, Selector
+from sceneshift.values import Track
 from tests.support.artifacts import LARGE, LATENCIES, MEDIUM, SMALL, STRANGE, like, made_up_artifact
 
 SIZE = (1000, 1000)
@@ -12,10 +12,12 @@ SIZE = (1000, 1000)
 class Device:
     """Feeds a selector the timings of a device that is `load` times slower than the profile."""
 
-    def __init__(self, scene, artifact=None, latencies=LATENCIES, **demands):
-        self.selector = Selector(artifact or made_up_artifact(), Demands(**{"fps": 10, "source_fps": 30} | demands))
+    def __init__(self, scene, artifact=None, latencies=LATENCIES, **requirements):
+        self.selector = Selector(
+            artifact or made_up_artifact(), Requirements(**{"fps": 10, "source_fps": 30} | requirements)
+        )
         self.latencies, self.time, self.switches = latencies, 0.0, []
-        self.selector.see(scene)
+        self.selector.observe_scene(scene)
         self.first = self.selector.review(0)
 
     @property
@@ -39,7 +41,7 @@ class Device:
             while self.time < until:
                 self.frame(load() if callable(load) else load)
             if scene is not None:
-                self.selector.see(scene)
+                self.selector.observe_scene(scene)
 
 
 @pytest.mark.parametrize(("fps", "combo"), [(10, LARGE), (25, MEDIUM), (100, SMALL)])
@@ -145,13 +147,13 @@ def test_a_scene_outside_a_tight_scenario_but_near_it_is_unfamiliar_and_still_ge
 def test_in_an_unfamiliar_scene_peoples_size_decides_and_a_probe_reveals_small_ones():
     device, near = Device(STRANGE), [Track(1, (0, 0, 130, 370), (260, 0), 0.9)]
     for second in range(4):
-        device.selector.crowd.see_tracks(second, near, SIZE)
+        device.selector.crowd.add_tracks(second, near, SIZE)
     device.run(3, scene=STRANGE)
     assert device.combo == MEDIUM
 
     probes = [device.selector.probe(time) for time in np.arange(0, 30, 0.1)]
     assert [combo.name for combo in probes if combo] == [LARGE] * 3
-    device.selector.crowd.see_probe(np.array([[200 + 50 * n, 0, 30, 80] for n in range(6)]), near, SIZE)
+    device.selector.crowd.add_probe(np.array([[200 + 50 * n, 0, 30, 80] for n in range(6)]), near, SIZE)
     device.run(3, scene=STRANGE)
     assert device.combo == LARGE
 

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.scene.features import thumbnail
-from agent.tracking.appearance import LOOK_LENGTH
-from agent.tracking.camera_motion import CameraMotion
-from agent.tracking.tracker import Tracker
-from agent.values import Detections, Frame
+from sceneshift.tracking.appearance import APPEARANCE_LENGTH
+from sceneshift.tracking.camera_motion import CameraMotion
+from sceneshift.tracking.tracker import Tracker
+from sceneshift.values import Detections, Frame
+from sceneshift.values.thumbnails import thumbnail
 from tests.support.scenes import background
 
 SIZE, THRESHOLD = (1000, 600), 0.4
@@ -15,8 +15,8 @@ SIZE, THRESHOLD = (1000, 600), 0.4
 
 def people(*lefts, score=0.9, shades=None):
     boxes = np.array([[left, 200, 36, 100] for left in lefts], float).reshape(-1, 4)
-    looks = None if shades is None else np.repeat(np.array(shades, float)[:, None], LOOK_LENGTH, 1)
-    return Detections(boxes, np.full(len(lefts), score), looks)
+    appearances = None if shades is None else np.repeat(np.array(shades, float)[:, None], APPEARANCE_LENGTH, 1)
+    return Detections(boxes, np.full(len(lefts), score), appearances)
 
 
 def follow(seen_at, times, tracker=None):
@@ -66,7 +66,7 @@ def test_someone_passing_behind_another_is_predicted_and_keeps_their_id():
     assert frames[-1][1].box[0] > 440
 
 
-def test_looks_tell_apart_two_who_changed_places_unseen():
+def test_appearances_tell_apart_two_who_changed_places_unseen():
     tracker = Tracker()
     follow(lambda _: people(100, 130, shades=[40, 200]), np.arange(0, 1, 0.1), tracker)
     (tracks,) = follow(lambda _: people(130, 100, shades=[40, 200]), [2.5], tracker)
@@ -74,7 +74,7 @@ def test_looks_tell_apart_two_who_changed_places_unseen():
     assert tracks[0].box[0] > tracks[1].box[0]
 
 
-def test_a_look_spoilt_for_a_moment_starts_no_second_track():
+def test_an_appearance_spoilt_for_a_moment_starts_no_second_track():
     frames = follow(lambda t: people(100 + 40 * t, shades=[220 if 1 < t < 1.35 else 40]), np.arange(0, 2, 0.1))
     assert all([(track.id, track.predicted) for track in tracks] == [(1, False)] for tracks in frames)
 
@@ -103,7 +103,7 @@ def view(number, left):
     return Frame(number, number / 10, number / 10, SIZE, WORLD[:, left : left + 1000])
 
 
-def glance(frame):
+def thumbnail_of(frame):
     return thumbnail(frame.image)
 
 
@@ -112,9 +112,9 @@ def test_a_camera_at_rest_is_checked_on_few_frames_and_loses_none_of_a_pan_that_
 
     def noted(frame):
         looked_at.append(frame.number)
-        return glance(frame)
+        return thumbnail_of(frame)
 
-    motions = [camera.see(view(number, 100 + 10 * max(number - 41, 0)), noted) for number in range(1, 51)]
+    motions = [camera.update(view(number, 100 + 10 * max(number - 41, 0)), noted) for number in range(1, 51)]
     assert [number for number in looked_at if number > 30] == [32, 36, 40, *range(44, 51)]
     assert np.sum([motion.shift for motion in motions if motion], 0) == pytest.approx((-90, 0), abs=8)
 
@@ -122,9 +122,9 @@ def test_a_camera_at_rest_is_checked_on_few_frames_and_loses_none_of_a_pan_that_
 def test_a_jolt_of_the_camera_is_measured_and_loses_nobody():
     camera, tracker = CameraMotion(), Tracker()
     for number in range(10):
-        assert camera.see(view(number, 100), glance) is None
+        assert camera.update(view(number, 100), thumbnail_of) is None
         tracker.update(number / 10, SIZE, people(500), THRESHOLD)
-    motion = camera.see(view(10, 150), glance)
+    motion = camera.update(view(10, 150), thumbnail_of)
     assert motion.shift == pytest.approx((-50, 0), abs=4)
     (track,) = tracker.update(1, SIZE, people(450), THRESHOLD, motion)
     assert (track.id, track.predicted) == (1, False)

@@ -4,13 +4,13 @@ import cv2
 import numpy as np
 import pytest
 
-from agent.detectors.channels.features import aggregate, separated
-from agent.detectors.channels.forest import pack_forest
-from agent.detectors.kinds import build_detector
-from offline_tools.channels.boosting import boost
-from offline_tools.channels.examples import mosaics, read_pictures
-from offline_tools.channels.training import Plan, learn_filters, train
-from offline_tools.detectors import choose_families
+from sceneshift.detectors.channels.features import aggregate, separated
+from sceneshift.detectors.channels.forest import pack_forest
+from sceneshift.detectors.kinds import build_detector
+from sceneshift_design.channels.boosting import boost
+from sceneshift_design.channels.examples import mosaics, read_pictures
+from sceneshift_design.channels.training import Plan, learn_filters, train
+from sceneshift_design.detectors import choose_families
 from tests.support.networks import found_all
 from tests.support.programs import design, refusal, succeeded
 from tests.support.scenes import SIZE, TWO_WALKERS, Walker, background, picture

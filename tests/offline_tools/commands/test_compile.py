@@ -9,8 +9,8 @@ import numpy as np
 import psutil
 import pytest
 
-from agent.artifact.file import load_artifact
-from agent.detectors.kinds import STRIDE_SIZES, bundled_families
+from sceneshift.artifact.file import load_artifact
+from sceneshift.detectors.kinds import STRIDE_SIZES, bundled_families
 from tests.support.programs import DESIGN, design, eventually, refusal, sceneshift, succeeded
 from tests.support.scenes import SIZE, TWO_WALKERS, Walker, picture, write_sequence
 from tests.support.workstation import CHEAP, PROFILE

@@ -3,8 +3,8 @@ import importlib.util
 import cv2
 import pytest
 
-from agent.boxes import ious
-from offline_tools.datasets.sequence import open_sequence, open_sequences
+from sceneshift.values.boxes import ious
+from sceneshift_design.datasets.sequence import open_sequence, open_sequences
 from tests.support.programs import refusal, succeeded
 from tests.support.scenes import write_video
 

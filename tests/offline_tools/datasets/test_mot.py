@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from agent.errors import BadInput
-from offline_tools.datasets.mot import mot_text, read_mot
+from sceneshift.errors import BadInput
+from sceneshift_design.datasets.mot import mot_text, read_mot
 
 CLEAN = "1,1,11.5,21,30,80.25,1,1,1\n1,2,101,51,25,70,1,1,0.5\n2,1,13.5,21,30,80.25,1,1,1\n"
 HEADER = "frame,id,bb_left,bb_top,bb_width,bb_height,conf,class,visibility\n"

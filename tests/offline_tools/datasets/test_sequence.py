@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from agent.errors import BadInput
-from offline_tools.datasets.sequence import open_sequence, open_sequences
+from sceneshift.errors import BadInput
+from sceneshift_design.datasets.sequence import open_sequence, open_sequences
 from tests.support.scenes import write_sequence
 
 

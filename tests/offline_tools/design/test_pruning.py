@@ -1,7 +1,7 @@
 import pytest
 
-from offline_tools.design.pruning import pruned
-from offline_tools.design.validation import Expectation
+from sceneshift_design.design.pruning import pruned
+from sceneshift_design.design.validation import Expectation
 from tests.support.artifacts import LARGE, MEDIUM, SMALL, made_up_artifact
 
 

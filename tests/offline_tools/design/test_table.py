@@ -3,22 +3,22 @@
 import numpy as np
 import pytest
 
-from agent.artifact.content import Combo
-from agent.profile import Profile
-from agent.scene.analyser import SceneMatcher
-from agent.scene.features import thumbnail
-from agent.values import Detections
-from offline_tools.datasets.labels import Labels
-from offline_tools.design import tallies
-from offline_tools.design.scenarios import cluster
-from offline_tools.design.table import fill_table
-from offline_tools.design.thresholds import choose_threshold, fit_adjustments
-from offline_tools.sweep.recording import RecordedDetections, Recording, to_arrays
+from sceneshift.scene.analyser import SceneMatcher
+from sceneshift.values import Detections
+from sceneshift.values.family import Combo
+from sceneshift.values.profile import Profile
+from sceneshift.values.thumbnails import thumbnail
+from sceneshift_design.datasets.labels import Labels
+from sceneshift_design.design import tallies
+from sceneshift_design.design.scenarios import cluster
+from sceneshift_design.design.table import fill_table
+from sceneshift_design.design.thresholds import choose_threshold, fit_adjustments
+from sceneshift_design.sweep.recording import RecordedDetections, Recording, to_arrays
 from tests.support.scenes import SIZE, Walker, picture
 
 FRAMES, FPS = 60, 30
 COMBOS = [Combo(name=name, family="made", size=32, threshold=0.5) for name in ("sharp", "blind")]
-STAGES = dict.fromkeys(("tracking", "glance", "features", "matching"), 0.001)
+STAGES = dict.fromkeys(("tracking", "thumbnail", "features", "matching"), 0.001)
 SLOW = Profile(name="slow", latencies={"sharp": 0.3, "blind": 0.01}, **STAGES)
 
 

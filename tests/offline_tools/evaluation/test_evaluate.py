@@ -4,14 +4,14 @@ import subprocess
 import pytest
 from msgspec.structs import replace
 
-from agent.artifact.content import Combo
-from agent.artifact.file import load_artifact, pack
-from agent.detectors.kinds import default_families
-from offline_tools.datasets.sequence import open_sequence
-from offline_tools.evaluation.hota import tally
-from offline_tools.evaluation.replay import replay_combo
-from offline_tools.evaluation.streaming import compare
-from offline_tools.sweep.sweep import sweep
+from sceneshift.artifact.file import load_artifact, pack
+from sceneshift.detectors.kinds import default_families
+from sceneshift.values.family import Combo
+from sceneshift_design.datasets.sequence import open_sequence
+from sceneshift_design.evaluation.hota import tally
+from sceneshift_design.evaluation.replay import replay_combo
+from sceneshift_design.evaluation.streaming import compare
+from sceneshift_design.sweep.sweep import sweep
 from tests.support.programs import SHARED, design, needs_shared, refusal, require_peers, succeeded
 from tests.support.scenes import Walker, write_sequence
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from agent.boxes import ious
-from offline_tools.datasets.mot import read_mot
-from offline_tools.evaluation.clear import clear, idf1
-from offline_tools.evaluation.hota import tally
-from offline_tools.evaluation.streaming import Comparison, against_labels
+from sceneshift.values.boxes import ious
+from sceneshift_design.datasets.mot import read_mot
+from sceneshift_design.evaluation.clear import clear, idf1
+from sceneshift_design.evaluation.hota import tally
+from sceneshift_design.evaluation.streaming import Comparison, against_labels
 from tests.support.programs import require_peers
 
 

@@ -3,12 +3,12 @@ import uuid
 import cv2
 import numpy as np
 
-from agent.boxes import ious
-from agent.capture.footage import open_footage
-from agent.values import Detections
-from offline_tools.labelling.linking import label_frames
-from offline_tools.labelling.stretches import choose_stretches
-from offline_tools.labelling.teachers import Teacher
+from sceneshift.capture.footage import open_footage
+from sceneshift.values import Detections
+from sceneshift.values.boxes import ious
+from sceneshift_design.labelling.linking import label_frames
+from sceneshift_design.labelling.stretches import choose_stretches
+from sceneshift_design.labelling.teachers import Teacher
 from tests.support.scenes import TWO_WALKERS, Walker, picture
 
 FPS = 10

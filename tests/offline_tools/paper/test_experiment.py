@@ -5,15 +5,15 @@ from types import SimpleNamespace
 import cv2
 import pytest
 
-from offline_tools.datasets.sequence import open_sequence
-from offline_tools.paper.experiment import RATES, Finding, paper_families, run_experiment
-from offline_tools.sweep.sweep import sweep
+from sceneshift_design.datasets.sequence import open_sequence
+from sceneshift_design.paper.experiment import RATES, Finding, paper_families, run_experiment
+from sceneshift_design.sweep.sweep import sweep
 from tests.support.programs import ROOT, refusal, succeeded
 from tests.support.scenes import write_sequence
 
 
 def paper(*arguments):
-    command = [sys.executable, "-m", "offline_tools.paper", "run", *arguments]
+    command = [sys.executable, "-m", "sceneshift_design.paper", "run", *arguments]
     return subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
 
 

@@ -3,13 +3,13 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 
-from agent.capture.footage import _VideoReader
-from agent.errors import BadInput
-from agent.workloads import detecting
-from offline_tools.datasets.sequence import open_sequence
-from offline_tools.sweep import sweep as sweeping
-from offline_tools.sweep import workers
-from offline_tools.sweep.sweep import sweep
+from sceneshift.capture.footage import _VideoReader
+from sceneshift.errors import BadInput
+from sceneshift.health.workloads import detecting
+from sceneshift_design.datasets.sequence import open_sequence
+from sceneshift_design.sweep import sweep as sweeping
+from sceneshift_design.sweep import workers
+from sceneshift_design.sweep.sweep import sweep
 from tests.support.programs import free_port
 from tests.support.scenes import picture
 from tests.support.workstation import stride_at

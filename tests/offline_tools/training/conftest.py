@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 import pytest
 
-from offline_tools.training.mosaics import CANVAS, Mosaics
-from offline_tools.training.photos import read_photos
-from offline_tools.training.weights import load_weights
+from sceneshift_design.training.mosaics import CANVAS, Mosaics
+from sceneshift_design.training.photos import read_photos
+from sceneshift_design.training.weights import load_weights
 
 
 def draw_walker(image, left, top, height):

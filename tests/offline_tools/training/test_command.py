@@ -1,5 +1,4 @@
 import argparse
-import importlib.util
 import subprocess
 import sys
 from dataclasses import replace
@@ -8,12 +7,11 @@ import cv2
 import numpy as np
 import pytest
 
-from agent.errors import BadInput
-from offline_tools.training import command, footage
-from offline_tools.training.export import Model
-from offline_tools.training.weights import load_checkpoint, load_weights
-
-needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs the `train` extra")
+from sceneshift.errors import BadInput
+from sceneshift_design.training import command, footage
+from sceneshift_design.training.export import Model
+from sceneshift_design.training.weights import load_checkpoint, load_weights
+from tests.support.programs import needs_torch
 
 
 @pytest.fixture
@@ -118,6 +116,6 @@ def test_without_pytorch_the_extra_is_named(train, sequence, monkeypatch):
 
 
 def test_the_command_is_imported_without_pytorch(pytestconfig):
-    program = "import sys, offline_tools.training.command; print('torch' in sys.modules)"
+    program = "import sys, sceneshift_design.training.command; print('torch' in sys.modules)"
     result = subprocess.run([sys.executable, "-c", program], cwd=pytestconfig.rootpath, capture_output=True, check=True)
     assert result.stdout.strip() == b"False"

@@ -4,13 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from agent.errors import BadInput
-from offline_tools.training.export import Model, check, export, sample_tensors
-from offline_tools.training.flatbuffer import tflite_of
-from offline_tools.training.graph import OUTPUTS, Convolution, operations_of
-from offline_tools.training.quantise import Calibration, Grid, calibrate, closest_grid, integer_kernel
-from offline_tools.training.shapes import SHAPES, STRIDES
-from offline_tools.training.weights import load_weights
+from sceneshift.errors import BadInput
+from sceneshift_design.training.export import Model, check, export, sample_tensors
+from sceneshift_design.training.flatbuffer import tflite_of
+from sceneshift_design.training.graph import OUTPUTS, Convolution, operations_of
+from sceneshift_design.training.quantise import Calibration, Grid, calibrate, closest_grid, integer_kernel
+from sceneshift_design.training.shapes import SHAPES, STRIDES
+from sceneshift_design.training.weights import load_weights
 
 BUNDLED = importlib.resources.files("sceneshift_models")
 

@@ -8,17 +8,17 @@ import pytest
 
 torch = pytest.importorskip("torch", reason="needs the `train` extra")
 
-from agent.errors import BadInput  # noqa: E402
-from offline_tools.training import loop  # noqa: E402
-from offline_tools.training.export import Model, cells_of  # noqa: E402
-from offline_tools.training.flatbuffer import tflite_of  # noqa: E402
-from offline_tools.training.graph import operations_of  # noqa: E402
-from offline_tools.training.growth import grow  # noqa: E402
-from offline_tools.training.loss import assign, cell_grid, detection_loss, overlap  # noqa: E402
-from offline_tools.training.net import WideDepthwise, as_arrays, fresh_weights, network_of  # noqa: E402
-from offline_tools.training.optimiser import Optimiser  # noqa: E402
-from offline_tools.training.shapes import SHAPES, Shape  # noqa: E402
-from offline_tools.training.weights import Checkpoint, load_checkpoint, save_checkpoint  # noqa: E402
+from sceneshift.errors import BadInput  # noqa: E402
+from sceneshift_design.training import loop  # noqa: E402
+from sceneshift_design.training.export import Model, cells_of  # noqa: E402
+from sceneshift_design.training.flatbuffer import tflite_of  # noqa: E402
+from sceneshift_design.training.graph import operations_of  # noqa: E402
+from sceneshift_design.training.growth import grow  # noqa: E402
+from sceneshift_design.training.loss import assign, cell_grid, detection_loss, overlap  # noqa: E402
+from sceneshift_design.training.net import WideDepthwise, as_arrays, fresh_weights, network_of  # noqa: E402
+from sceneshift_design.training.optimiser import Optimiser  # noqa: E402
+from sceneshift_design.training.shapes import SHAPES, Shape  # noqa: E402
+from sceneshift_design.training.weights import Checkpoint, load_checkpoint, save_checkpoint  # noqa: E402
 
 TINY = Shape(stem=(8, 8), widths=(8, 16, 16), inner=(16, 16, 16), depths=(0, 1, 0), neck=16)
 

@@ -1,10 +1,10 @@
 import numpy as np
 
-from agent.boxes import ious
-from offline_tools.training import mosaics
-from offline_tools.training.lookalikes import SIDES, Lookalike, find_lookalikes
-from offline_tools.training.mosaics import CANVAS, Mosaics
-from offline_tools.training.photos import Photo
+from sceneshift.values.boxes import ious
+from sceneshift_design.training import mosaics
+from sceneshift_design.training.lookalikes import SIDES, Lookalike, find_lookalikes
+from sceneshift_design.training.mosaics import CANVAS, Mosaics
+from sceneshift_design.training.photos import Photo
 from tests.support.scenes import TWO_WALKERS, picture
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from offline_tools.training import mosaics
-from offline_tools.training.cutouts import cut_out
-from offline_tools.training.mosaics import CANVAS, PARTIAL_BOX_TRUST, SEEN, WHOLE, Mosaics, in_view, paste
-from offline_tools.training.photos import Photo
+from sceneshift_design.training import mosaics
+from sceneshift_design.training.cutouts import cut_out
+from sceneshift_design.training.mosaics import CANVAS, PARTIAL_BOX_TRUST, SEEN, WHOLE, Mosaics, in_view, paste
+from sceneshift_design.training.photos import Photo
 
 
 def blue(image):

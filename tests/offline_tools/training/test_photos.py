@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from agent.errors import BadInput
-from offline_tools.training.photos import photo_of_visible_parts, read_photos
+from sceneshift.errors import BadInput
+from sceneshift_design.training.photos import photo_of_visible_parts, read_photos
 
 PICTURE = cv2.imencode(".png", np.zeros((100, 200, 3), np.uint8))[1].tobytes()
 

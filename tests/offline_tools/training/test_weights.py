@@ -4,9 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from agent.errors import BadInput
-from offline_tools.training.shapes import SHAPES
-from offline_tools.training.weights import load_checkpoint, load_weights, save_checkpoint, save_weights
+from sceneshift.errors import BadInput
+from sceneshift_design.training.shapes import SHAPES
+from sceneshift_design.training.weights import load_checkpoint, load_weights, save_checkpoint, save_weights
 
 SAMPLES = Path(__file__).parent / "samples"
 

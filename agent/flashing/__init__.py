@@ -1,1 +1,0 @@
-"""Changing the artifact of a device in the field, and changing it back."""

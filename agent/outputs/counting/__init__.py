@@ -1,1 +1,0 @@
-"""From tracks to events, zone and line counts, and stored buckets."""

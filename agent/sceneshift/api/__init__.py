@@ -1,0 +1,1 @@
+"""The public Python interface. `docs/python.md` describes it."""

@@ -1,0 +1,173 @@
+"""Any camera as a source: its newest frame, the right way up, and reopened whenever it fails."""
+
+import contextlib
+import logging
+import threading
+import time
+import traceback
+from collections import deque
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from sceneshift.capture.aspect import with_square_pixels
+from sceneshift.capture.feeds import CameraFault, Feed
+from sceneshift.capture.newest import NewestFrame
+from sceneshift.capture.settings import CameraSettings
+from sceneshift.errors import BadInput
+from sceneshift.values import Frame, Image
+from sceneshift.values.clock import unix_time
+
+log = logging.getLogger(__name__)
+
+_FIRST_RETRY_SECONDS = 0.25
+_LONGEST_RETRY_SECONDS = 2.0
+_STEADY_SECONDS = 30.0  # a feed that lasted this long resets the backoff
+_WEDGED_SECONDS = 300.0
+_BURST_SECONDS = 1.0  # a stream begins with all that was buffered while it opened
+_RATE_SECONDS = 4.0
+_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+_FLIPS = {"horizontal": 1, "vertical": 0}
+
+
+class Camera:
+    """Its state follows from the age of its last frame, since a library may block long after a camera has gone."""
+
+    live = True
+    finished = False
+
+    def __init__(self, name: str, open_feed: Callable[[], Feed], settings: CameraSettings) -> None:
+        self.name = name
+        self.fps = settings.fps
+        self.size = (settings.height, settings.width) if settings.rotate % 180 else (settings.width, settings.height)
+        self.tap: NewestFrame | None = None  # is given every frame as well, for `record`
+        self._open_feed, self._settings = open_feed, settings
+        self._newest = NewestFrame()
+        self._thread = threading.Thread(target=self._keep_open, name="camera", daemon=True)
+        self._feed: Feed | None = None
+        self._closed = self._frozen = False
+        self._fault: str | None = None
+        self._number = 0
+        self._picture: Image = np.empty((0, 0), np.uint8)
+        self._seen_at: float | None = None
+        self._heard_at = self._changed_at = time.monotonic()
+
+    @property
+    def state(self) -> str:
+        if self._seen_at is None:
+            return "waiting"
+        if self._frozen:
+            return "frozen"
+        return "lost" if self.problem else "ok"
+
+    @property
+    def problem(self) -> str | None:
+        overdue = self._seen_at is not None and time.monotonic() - self._seen_at > self._settings.timeout
+        return self._fault or (f"no frame for {self._settings.timeout:g} s" if overdue else None)
+
+    def start(self) -> None:
+        self._heard_at = time.monotonic()
+        self._thread.start()
+
+    def read(self, timeout: float) -> Frame | None:
+        if time.monotonic() - self._heard_at > _WEDGED_SECONDS:
+            raise OSError(f"the driver of camera {self.name} hangs, and only a restart can free it")
+        return self._newest.take(timeout)
+
+    def close(self) -> None:
+        self._closed = True
+        if feed := self._feed:
+            feed.interrupt()
+        if self._thread.is_alive():
+            self._thread.join(1.0 + (feed.closing_seconds if feed else 0))
+
+    def _keep_open(self) -> None:
+        retry = _FIRST_RETRY_SECONDS
+        while not self._closed:
+            began = time.monotonic()
+            try:
+                self._feed = self._open_feed()
+                with contextlib.closing(self._feed) as feed:
+                    self._follow(feed)
+            except (CameraFault, BadInput, OSError, cv2.error) as error:
+                self._note(" ".join(str(error).split()))
+            except Exception as error:  # noqa: BLE001  its text is left out, since it may hold the address
+                place = traceback.extract_tb(error.__traceback__)[-1]
+                self._note(f"an unexpected {type(error).__name__} in {place.name}, line {place.lineno}")
+            self._feed, self._heard_at = None, time.monotonic()
+            steady = self._heard_at - began > _STEADY_SECONDS
+            retry = _FIRST_RETRY_SECONDS if steady else min(2 * retry, _LONGEST_RETRY_SECONDS)
+            if not self._closed:
+                time.sleep(retry)
+
+    def _note(self, fault: str) -> None:
+        if fault != self._fault and not self._closed:
+            log.warning("camera %s: %s. Trying again", self.name, fault)
+        self._fault = fault
+
+    def _follow(self, feed: Feed) -> None:
+        opened = self._changed_at = time.monotonic()
+        damaged_since: float | None = None
+        arrivals: deque[float] = deque()
+        if 1 <= feed.stated_fps <= 240:
+            self.fps = feed.stated_fps
+        while not self._closed:
+            feed.advance()
+            now = self._heard_at = time.monotonic()
+            self._number += 1 + feed.skipped
+            if now - opened > _BURST_SECONDS:
+                self._measure_rate(arrivals, now)
+            spare = not self.tap and not damaged_since and not self._newest.wanted(now + 1 / self.fps)
+            if self.state == "ok" and spare:
+                self._seen_at = now
+            elif (image := _decoded(feed)) is not None:
+                damaged_since = None
+                self._offer(with_square_pixels(image, self._settings.pixel_aspect or feed.pixel_aspect), now)
+            elif now - (damaged_since := damaged_since or now) > 2 * self._settings.timeout:
+                raise CameraFault("its frames cannot be decoded")
+
+    def _measure_rate(self, arrivals: deque[float], now: float) -> None:
+        arrivals.append(now)
+        while len(arrivals) > 2 and now - arrivals[0] > _RATE_SECONDS:
+            arrivals.popleft()
+        if (span := now - arrivals[0]) > 1:
+            self.fps = (len(arrivals) - 1) / span
+
+    def _offer(self, image: Image, now: float) -> None:
+        if self._is_frozen(image, now):
+            return
+        image = upright(image, self._settings)
+        size = (image.shape[1], image.shape[0])
+        if self.state != "ok" or size != self.size:
+            log.info("camera %s: %d×%d", self.name, *size)
+        self.size, self._seen_at, self._fault = size, now, None
+        frame = Frame(self._number, now, unix_time() - (time.monotonic() - now), size, image)
+        self._newest.put(frame)
+        if tap := self.tap:
+            tap.put(frame)
+
+    def _is_frozen(self, image: Image, now: float) -> bool:
+        """A live sensor has noise. A hung one repeats a picture exactly, which would pass for a calm scene."""
+        # A few rows nearly always settle it. All are needed when only a clock in a corner moves.
+        if not (np.array_equal(image[::32], self._picture[::32]) and np.array_equal(image, self._picture)):
+            self._picture, self._changed_at, self._frozen = image, now, False
+        elif now - self._changed_at > self._settings.frozen_after > 0:
+            self._frozen = True
+            raise CameraFault(f"its picture has not changed at all for {self._settings.frozen_after:g} s")
+        return self._frozen
+
+
+def _decoded(feed: Feed) -> Image | None:
+    try:
+        return feed.image()
+    except cv2.error:  # an empty JPEG, or one whose header claims an impossible size
+        return None
+
+
+def upright(image: Image, settings: CameraSettings) -> Image:
+    if settings.rotate:
+        image = np.asarray(cv2.rotate(image, _TURNS[settings.rotate]), np.uint8)
+    if settings.flip in _FLIPS:
+        image = np.asarray(cv2.flip(image, _FLIPS[settings.flip]), np.uint8)
+    return image

@@ -1,0 +1,27 @@
+"""`sceneshift`, the device's command."""
+
+from collections.abc import Sequence
+
+from sceneshift.system.signals import ExitAtOnce
+
+COMMANDS = {
+    "run": ("sceneshift.commands.run", "track the people in a video, a folder of frames or a camera"),
+    "detect": ("sceneshift.commands.detect", "find the people in pictures, to try a view before mounting a camera"),
+    "profile": ("sceneshift.commands.profile", "measure what each combo costs on this machine"),
+    "inspect": ("sceneshift.commands.inspect", "show what an artifact holds"),
+    "flash": ("sceneshift.commands.flash", "check an artifact and give it to the agent, on trial"),
+    "rollback": ("sceneshift.commands.rollback", "go back to the artifact before"),
+    "status": ("sceneshift.commands.status", "show what the agent is doing and which artifacts it has"),
+    "doctor": ("sceneshift.commands.doctor", "check the config, camera, broker, artifact and speed"),
+    "record": ("sceneshift.commands.record", "save sampled footage for the next design"),
+    "counts": ("sceneshift.commands.counts", "print the stored 15-minute counts as CSV"),
+    "schema": ("sceneshift.commands.schema", "print a message's JSON Schema"),
+    "watch": ("sceneshift.commands.watch", "follow a device or a fleet in the terminal"),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    with ExitAtOnce():
+        from sceneshift.commands.console import dispatch
+        from sceneshift.commands.options import add_common
+    return dispatch("sceneshift", COMMANDS, arguments, add_common)

@@ -1,0 +1,78 @@
+"""`sceneshift detect`."""
+
+import argparse
+import json
+from pathlib import Path
+
+import cv2
+
+from sceneshift.artifact.content import Artifact
+from sceneshift.capture.footage import LONGEST_SIDE
+from sceneshift.capture.pictures import read_image
+from sceneshift.capture.source import FixedFraming
+from sceneshift.config.file import load_config
+from sceneshift.errors import BadInput
+from sceneshift.fleet.active import active_artifact
+from sceneshift.outputs.drawing import annotated_picture
+from sceneshift.pipeline.assembly import build_pipeline
+from sceneshift.runner.runner import Runner
+from sceneshift.selection.settings import HIGHEST_FPS, SelectionSettings
+from sceneshift.system.storage import write_atomically
+from sceneshift.values import Detections, Frame, Image
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("pictures", nargs="+", metavar="PICTURE", help="JPEG, PNG, TIFF, WebP or BMP")
+    add("--artifact", metavar="FILE", help="default: the one that `run` would use")
+    add("--combo", metavar="NAME", help="default: the one that `run` would start with in that scene")
+    add("-o", "--output", type=Path, metavar="DIR", help="also save each picture there, with its people drawn on")
+
+
+def run(args: argparse.Namespace) -> None:
+    config = load_config(args.config, {"artifact": args.artifact, "combo": args.combo, "state_dir": args.state_dir})
+    artifact, runner = active_artifact(config.artifact, config.state_dir).artifact, Runner(config.detectors)
+    pictures = [Path(name) for name in args.pictures]
+    for picture in pictures:
+        picture.stat()  # a mistyped name is reported before any work is done
+    targets = _targets(pictures, args.output) if args.output else {}
+    for name, picture in zip(args.pictures, pictures, strict=True):
+        image = read_image(picture)
+        if max(image.shape) > LONGEST_SIDE:
+            raise BadInput(
+                f"{picture}: is {image.shape[1]}×{len(image)}, and the limit is {LONGEST_SIDE} pixels a side"
+            )
+        combo, found = _detect(image, artifact, config.selection, runner)
+        if args.output:
+            args.output.mkdir(parents=True, exist_ok=True)
+            write_atomically(
+                targets[picture], cv2.imencode(".jpg", annotated_picture(image, found, combo))[1].tobytes()
+            )
+        fields = {"boxes": found.boxes.round(1).tolist(), "scores": found.scores.round(2).tolist(), "combo": combo}
+        print(json.dumps({"file": name} | fields), flush=True)
+
+
+def _detect(image: Image, artifact: Artifact, settings: SelectionSettings, runner: Runner) -> tuple[str, Detections]:
+    """As the first frame of a camera of its own, since one picture says nothing of the next."""
+    size = (image.shape[1], image.shape[0])
+    pipeline = build_pipeline(artifact, settings, FixedFraming(size, HIGHEST_FPS), runner)
+    job = pipeline.plan(Frame(1, 0.0, 0.0, size, image))
+    assert job, "a first frame is never idle"
+    found = runner.run(job).detections
+    sure = found.scores >= pipeline.selector.adjustment(job.combo).threshold_for(job.combo)
+    return job.combo.name, Detections(found.boxes[sure], found.scores[sure])
+
+
+def _targets(pictures: list[Path], folder: Path) -> dict[Path, Path]:
+    """Pictures of one name, from several folders or in several formats, are numbered."""
+    if folder.exists() and not folder.is_dir():
+        raise BadInput(f"{folder}: is a file; name a folder")
+    if any(picture.parent.resolve() == folder.resolve() for picture in pictures):
+        raise BadInput(f"{folder}: holds the pictures themselves, which could be overwritten; name another folder")
+    targets: dict[Path, Path] = {}
+    for picture in dict.fromkeys(pictures):
+        target, copy = folder / f"{picture.stem}.jpg", 1
+        while target in targets.values():
+            target = folder / f"{picture.stem}-{(copy := copy + 1)}.jpg"
+        targets[picture] = target
+    return targets

@@ -1,0 +1,25 @@
+"""`sceneshift doctor`."""
+
+import argparse
+
+from sceneshift.commands.doctor_checks import examine
+from sceneshift.config.file import service_config
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", nargs="?", metavar="SOURCE", help="default: the config's")
+    add("--mqtt", metavar="URL", help="default: the config's")
+    add("--artifact", metavar="FILE", help="default: the one that `run` would use")
+    add("--fps", type=float, metavar="N", help="the budget to check")
+
+
+def run(args: argparse.Namespace) -> int:
+    flags = {name: getattr(args, name) for name in ("source", "artifact", "fps", "state_dir")}
+    failed = False
+    for finding in examine(service_config(args.config, flags | {"mqtt.url": args.mqtt})):
+        print(f"{finding.verdict:6}{finding.part:10}{finding.text}", flush=True)
+        if finding.fix:
+            print(f"{'':16}fix: {finding.fix}", flush=True)
+        failed |= finding.verdict == "FAIL"
+    return int(failed)

@@ -1,0 +1,219 @@
+"""What `doctor` looks at. What a running agent holds is not opened twice, and nothing is published or changed."""
+
+import contextlib
+import errno
+import logging
+import os
+import shutil
+import socket
+import struct
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import psutil
+
+from sceneshift.artifact.envelope import LARGEST_FILE, open_envelope
+from sceneshift.capture.feeds import OPEN_SECONDS
+from sceneshift.capture.opening import open_source
+from sceneshift.capture.settings import is_unchecked_https
+from sceneshift.config.parts import Config
+from sceneshift.detectors.backend import Backend
+from sceneshift.errors import BadInput
+from sceneshift.fleet.active import active_artifact_path
+from sceneshift.fleet.probe import Findings, probe
+from sceneshift.fleet.slots import Slots
+from sceneshift.health.local import STATUS, agent_status, ask
+from sceneshift.health.thermal import Thermometer
+from sceneshift.health.timesync import clock_synchronised
+from sceneshift.mqtt.client import NotConnected, connect_once
+from sceneshift.system.state import state_directory
+
+_DARKEST = 8  # of 255
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Literal["ok", "warn", "FAIL"]
+    part: str
+    text: str
+    fix: str = ""
+
+
+def examine(config: Config) -> Iterator[Finding]:
+    logging.disable(logging.WARNING)  # the findings say it all
+    state_dir = state_directory(config.state_dir)
+    status = agent_status(state_dir)
+    yield Finding("ok", "config", "every key is known and in range")
+    checks = {
+        "state": _state(state_dir, status),
+        "camera": _camera_of_agent(status) if status else _camera(config),
+        "https": _https(config),
+        "broker": _broker(config),
+        "serial": _serial(config),
+        "live view": _live_view(config, state_dir, status),
+        "artifact": _artifact(config, state_dir, status),
+        "board": _board(config),
+    }
+    for part, findings in checks.items():
+        try:
+            yield from findings
+        except BadInput as error:
+            yield Finding("FAIL", part, str(error))
+        except OSError as error:
+            fix = "run with sudo" if isinstance(error, PermissionError) else "correct the path"
+            yield Finding("FAIL", part, f"{error.filename}: {error.strerror}", fix)
+
+
+def _state(state_dir: Path, status: dict[str, Any] | None) -> Iterator[Finding]:
+    existing = next(folder for folder in (state_dir, *state_dir.absolute().parents) if folder.exists())
+    free = shutil.disk_usage(existing).free
+    if not existing.is_dir() or not (status is not None or os.access(existing, os.W_OK)):
+        yield Finding("FAIL", "state", f"{state_dir} cannot be written", "run with sudo, or set `state_dir`")
+    elif free < 2 * LARGEST_FILE:
+        yield Finding("warn", "state", f"{state_dir} has {free / 1e6:.0f} MB free", "make room, or flashing may fail")
+    else:
+        agent = "no agent is running" if status is None else "an agent is running"
+        yield Finding("ok", "state", f"{state_dir}, {free / 1e9:.1f} GB free; {agent}")
+
+
+def _camera_of_agent(status: dict[str, Any]) -> Iterator[Finding]:
+    if status["camera"] == "ok":
+        yield Finding("ok", "camera", f"gives the running agent {status['source_fps']:g} fps")
+    else:
+        text = f"{status['camera']}: {status['camera_error'] or 'no frame yet'}"
+        yield Finding("FAIL", "camera", text, "check its cable and power, and `source`; the agent keeps trying")
+
+
+def _camera(config: Config) -> Iterator[Finding]:
+    if not config.capture.source:
+        yield Finding("warn", "camera", "no source is set", "set `source` in the config, or name one after `doctor`")
+        return
+    with contextlib.closing(open_source(config.capture)) as source:
+        source.start()
+        deadline, frame = time.monotonic() + 2 * OPEN_SECONDS, None
+        while not frame and not source.problem and time.monotonic() < deadline:
+            frame = source.read(0.1)
+        if not frame:
+            fix = "check its cable and power, and `source`; the forms are in docs/cameras.md"
+            yield Finding("FAIL", "camera", source.problem or "no frame came", fix)
+            return
+        settled = time.monotonic() + 2.5
+        while source.live and time.monotonic() < settled:
+            frame = source.read(0.1) or frame
+        text = f"{frame.size[0]}×{frame.size[1]} at {source.fps:.0f} fps"
+        if frame.image.mean() < _DARKEST:
+            yield Finding("warn", "camera", f"{text}, but the picture is black", "check the lens cap and the light")
+        else:
+            yield Finding("ok", "camera", text)
+
+
+def _https(config: Config) -> Iterator[Finding]:
+    if is_unchecked_https(config.capture.source, config.capture.camera):
+        fix = "under [camera], set `ca_file` to its certificate or its authority's, or `verify = true`"
+        yield Finding("warn", "https", "the camera's certificate is not checked", fix)
+
+
+def _broker(config: Config) -> Iterator[Finding]:
+    if not config.mqtt.url:
+        yield Finding("ok", "broker", "none is set")
+        return
+    address = config.mqtt.address()
+    try:
+        connect_once(config.mqtt).disconnect()
+    except NotConnected as error:
+        cause, _, fix = str(error).partition("; ")
+        yield Finding("FAIL", "broker", cause, fix)
+        return
+    remote = "on" if config.flashing.trusted_keys else "off"
+    yield Finding(
+        "ok", "broker", f"{address} accepts us{' over TLS' if address.tls else ''}; remote flashing is {remote}"
+    )
+
+
+def _serial(config: Config) -> Iterator[Finding]:
+    """The port is not opened, since that resets an Arduino."""
+    if not (port := config.outputs.serial.port) or "://" in port:
+        return
+    if not Path(port).exists():
+        yield Finding("FAIL", "serial", f"there is no {port}", "check the cable, and see `ls /dev/serial/by-id`")
+    elif not os.access(port, os.W_OK):
+        yield Finding("FAIL", "serial", f"{port} cannot be written", "add the user to the group `dialout`")
+    else:
+        yield Finding("ok", "serial", port)
+
+
+def _live_view(config: Config, state_dir: Path, status: dict[str, Any] | None) -> Iterator[Finding]:
+    if not config.outputs.live_view.enabled:
+        return
+    host, port = config.outputs.live_view.host, config.outputs.live_view.port
+    try:
+        if status is not None and port in _ports_of_agent(state_dir):
+            yield Finding("ok", "live view", f"the running agent serves it on port {port}")
+            return
+    except psutil.Error:
+        yield Finding("warn", "live view", f"cannot tell whether the running agent has port {port}", "run with sudo")
+        return
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            yield Finding("FAIL", "live view", f"another program has port {port}", "stop it, or change live_view.port")
+        else:
+            cause = str(error.strerror).partition(" (while")[0]
+            yield Finding("FAIL", "live view", f"cannot listen on {host}: {cause}", "change live_view.host or its port")
+    else:
+        yield Finding("ok", "live view", f"port {port} is free")
+
+
+def _ports_of_agent(state_dir: Path) -> set[int]:
+    if (channel := ask(state_dir, STATUS)) is None:
+        return set()
+    with channel:
+        (pid,) = struct.unpack("i", channel.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("i")))
+    return {each.laddr[1] for each in psutil.Process(pid).net_connections("tcp") if each.status == psutil.CONN_LISTEN}
+
+
+def _artifact(config: Config, state_dir: Path, status: dict[str, Any] | None) -> Iterator[Finding]:
+    slots, path = Slots(state_dir), active_artifact_path(config.artifact, config.state_dir)
+    ledger, content = slots.ledger(), path.read_bytes()
+    if not config.artifact and ledger.current and path != slots.path(ledger.current):
+        yield Finding("FAIL", "artifact", f"the flashed {ledger.current} is damaged", "flash it again")
+    if ledger.rolled_back:
+        text = f"{ledger.rolled_back.artifact} was rolled back: {ledger.rolled_back.reason}"
+        yield Finding("warn", "artifact", text, "flash a new design when there is one")
+    findings = probe(content, config.probing)
+    yield Finding("ok", "artifact", f"{open_envelope(content).id}: all {len(findings.seconds)} combos run")
+    if warning := findings.platform_warning:
+        yield Finding("warn", "artifact", warning, "run `sceneshift profile` here, and compile with that profile")
+    if problem := status["backend_problem"] if status else Backend(config.detectors).problem:
+        yield Finding("warn", "back end", problem, "see docs/detectors.md, or remove `backend` from the config")
+    yield _speed(config, findings, status)
+
+
+def _speed(config: Config, findings: Findings, status: dict[str, Any] | None) -> Finding:
+    budget = config.selection.fps or findings.fps
+    seconds = (
+        {config.selection.combo: findings.seconds[config.selection.combo]}
+        if config.selection.combo
+        else findings.seconds
+    )
+    fitting = [combo for combo in seconds if seconds[combo] * budget <= 1]
+    quickest = min(seconds, key=seconds.__getitem__)
+    best = f"{quickest} reaches {1 / seconds[quickest]:.0f} fps"
+    if not fitting:
+        return Finding("FAIL", "speed", f"no combo fits {budget:g} fps; {best}", "lower `fps`, or raise `threads`")
+    if status and status["over_budget"]:
+        text = f"the agent gets {status['fps']:g} of {status['budget_fps']:g} fps, though alone {best}"
+        return Finding("warn", "speed", text, "look for heat, `cpu_share`, other programs or a large stream")
+    return Finding("ok", "speed", f"{len(fitting)} of {len(seconds)} combos fit {budget:g} fps; {best}")
+
+
+def _board(config: Config) -> Iterator[Finding]:
+    if (celsius := Thermometer().celsius()) is not None:
+        hot = celsius >= config.budget.max_temperature - 6
+        yield Finding("warn" if hot else "ok", "board", f"{celsius:.0f} °C", "add a heat sink or a fan" if hot else "")
+    if clock_synchronised() is False:
+        yield Finding("warn", "clock", "not synchronised, so times may be wrong", "sudo timedatectl set-ntp true")

@@ -1,0 +1,72 @@
+"""`sceneshift status`."""
+
+import argparse
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from sceneshift.artifact.file import bundled_artifact, read_envelope
+from sceneshift.config.file import service_config
+from sceneshift.fleet.slots import Ledger, Slots
+from sceneshift.health.local import agent_status
+from sceneshift.system.state import state_directory
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="for programs")
+
+
+def run(args: argparse.Namespace) -> None:
+    state_dir = state_directory(service_config(args.config, {"state_dir": args.state_dir}).state_dir)
+    ledger, status = Slots(state_dir).ledger(), agent_status(state_dir)
+    bundled = read_envelope(bundled_artifact()).id
+    if args.json:
+        overview = {
+            "state_dir": str(state_dir),
+            "running": status is not None,
+            "artifact": ledger.current or bundled,
+            "flashed": [{"id": slot.id, "proven": slot.proven} for slot in ledger.slots],
+            "serial": ledger.serial,
+            "rolled_back": msgspec.to_builtins(ledger.rolled_back),
+            "status": status or None,
+        }
+        print(json.dumps(overview, indent=2))
+        return
+    for label, text in [("state", str(state_dir)), *_agent_rows(status), *_artifact_rows(ledger, bundled)]:
+        print(f"{label:12}{text}")
+
+
+def _agent_rows(status: dict[str, Any] | None) -> Iterator[tuple[str, str]]:
+    if not status:
+        yield "agent", "not running" if status is None else "running, but it has not reported"
+        return
+    yield "agent", f"{status['device']}, release {status['release']}, up {status['uptime']:.0f} s"
+    yield "camera", f"{status['camera']}: {status['camera_error']}" if status["camera_error"] else status["camera"]
+    notes = [word for word, holds in (("over budget", status["over_budget"]), ("idle", status["idle"])) if holds]
+    notes += [f"limited by {status['limited_by']}"] if status["limited_by"] else []
+    yield "speed", ", ".join([f"{status['fps']:g} fps of {status['budget_fps']:g}", status["combo"], *notes])
+    heat = "" if status["temperature"] is None else f", {status['temperature']:.0f} °C"
+    yield "load", f"{status['cpu']:.2f} cores, {status['memory_mb']:.0f} MB{heat}"
+    if status.get("detections_capped"):
+        yield "crowd", "more people are in view than the detector's limit, so counts are too low"
+    if status["backend_problem"]:
+        yield "back end", status["backend_problem"]
+    if mqtt := status["mqtt"]:
+        connection = "connected" if mqtt["connected"] else "not connected"
+        yield "broker", f"{connection}, {mqtt['queued']} events waiting, {mqtt['overflowed']} lost"
+    if status["clock_synchronised"] is False:
+        yield "clock", "not synchronised"
+    trial = status["trial"]
+    progress = f", on trial: {trial['seconds']:.0f} of {trial['needed']:g} s" if trial else ""
+    yield "running", status["artifact"] + (", pinned" if status["pinned"] else progress)
+
+
+def _artifact_rows(ledger: Ledger, bundled: str) -> Iterator[tuple[str, str]]:
+    names = [f"{slot.id}, {'proven' if slot.proven else 'on trial'}" for slot in ledger.slots] + [f"{bundled}, bundled"]
+    yield "artifact", names[0]
+    if names[1:]:
+        yield "fallback", names[1]
+    if ledger.rolled_back:
+        yield "rolled back", f"from {ledger.rolled_back.artifact}: {ledger.rolled_back.reason}"

@@ -1,0 +1,148 @@
+"""`sceneshift watch`."""
+
+import argparse
+import contextlib
+import logging
+import shutil
+import signal
+import sys
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+import msgspec
+import paho.mqtt.client as paho
+from paho.mqtt.reasoncodes import ReasonCode
+
+from sceneshift.config.file import service_config
+from sceneshift.errors import BadInput
+from sceneshift.fleet.overview import TOPICS, Fleet, printable, read_payload
+from sceneshift.mqtt.client import HUNG_UP, explain, new_client
+from sceneshift.mqtt.retained import RetainedRequests
+from sceneshift.mqtt.settings import MqttSettings, is_topic_level
+
+log = logging.getLogger(__name__)
+
+_DRAW_SECONDS = 0.25
+_RETRY_SECONDS = 1.0
+
+Heard = list[paho.MQTTMessage] | str
+"""What arrived in one turn, or why the broker is not connected."""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("devices", nargs="*", metavar="DEVICE", help="default: every device on the broker")
+    add("--device", action="append", default=[], metavar="NAME", help="the same as DEVICE")
+    add("--mqtt", metavar="URL", help="mqtt://HOST:PORT or mqtts://HOST:PORT (default: the config's)")
+    add("--prefix", metavar="TOPIC", help="default: the config's, else sceneshift")
+    add("--tracks", action="store_true", help="follow the tracks of every frame too")
+    add("--json", action="store_true", help="print every message as a line of JSON, whatever its encoding")
+
+
+def run(args: argparse.Namespace) -> None:
+    flags = {"mqtt.url": args.mqtt, "mqtt.prefix": args.prefix, "state_dir": args.state_dir}
+    settings = service_config(args.config, flags).mqtt
+    if not settings.url:
+        raise BadInput("name the broker with --mqtt mqtt://HOST:PORT, or with --config")
+    devices = list(dict.fromkeys(args.devices + args.device))
+    for name in devices:
+        if not is_topic_level(name):
+            raise BadInput(f"{name[:50]!r} cannot be a device's name; to follow all of them, name none")
+    names = [*TOPICS, "tracks"] if args.tracks else TOPICS
+    topics = [f"{settings.prefix}/{device}/{name}" for device in devices or ["+"] for name in names]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with contextlib.suppress(KeyboardInterrupt):
+        _follow(_listen(settings, topics), settings, as_json=args.json)
+
+
+def _follow(turns: Iterator[Heard], settings: MqttSettings, *, as_json: bool) -> None:
+    fleet, news = Fleet(), deque[str](maxlen=200)
+    on_screen = sys.stdout.isatty() and not as_json
+    problem, next_drawing = None, 0.0
+    for heard in turns:
+        if isinstance(heard, str):
+            if not on_screen and heard != problem:
+                log.warning("%s; trying again", heard)
+            problem, fleet = heard, Fleet()
+        else:
+            problem = None
+            for message in heard:
+                news.extend(lines := _lines(fleet, settings.prefix, message, as_json=as_json))
+                if lines and not on_screen:
+                    print(*lines, sep="\n", flush=True)
+        if on_screen and time.monotonic() >= next_drawing:
+            next_drawing = time.monotonic() + _DRAW_SECONDS
+            _draw([problem or f"{settings.prefix}/ at {settings.address()}; Ctrl-C ends", "", *fleet.table(), ""], news)
+
+
+def _lines(fleet: Fleet, prefix: str, message: paho.MQTTMessage, *, as_json: bool) -> list[str]:
+    device, _, topic = message.topic.removeprefix(f"{prefix}/").partition("/")
+    try:
+        content = read_payload(topic, bytes(message.payload))
+        if as_json:
+            return [msgspec.json.encode({"device": device, "topic": topic, "message": content}).decode()]
+        return fleet.hear(device, topic, content)
+    except (KeyError, TypeError, ValueError, RecursionError, msgspec.DecodeError):
+        log.warning("%s: not a Sceneshift message", printable(message.topic))
+        return []
+
+
+def _draw(top: list[str], news: Sequence[str]) -> None:
+    columns, rows = shutil.get_terminal_size()
+    lines = [*top, *reversed(news)][: rows - 1]
+    home, clear_line, clear_below = "\x1b[H", "\x1b[K", "\x1b[J"
+    print(home, *(f"{line[: columns - 1]}{clear_line}\n" for line in lines), clear_below, sep="", end="", flush=True)
+
+
+def _listen(settings: MqttSettings, topics: list[str]) -> Iterator[Heard]:
+    """A broker that cannot be reached at first is an error; one that goes away later is waited for."""
+    reached = False
+    while True:
+        try:
+            for messages in _session(settings, topics):
+                reached = True
+                yield messages
+        except OSError as error:
+            if error.filename:
+                raise
+            problem = f"no broker at {settings.address()}: {error if isinstance(error, _Ended) else explain(error)}"
+            if not reached:
+                raise OSError(problem) from error
+            yield problem
+            time.sleep(_RETRY_SECONDS)
+
+
+class _Ended(OSError):
+    """The broker ended a connection, for a reason that is already in words."""
+
+
+def _session(settings: MqttSettings, topics: list[str]) -> Iterator[list[paho.MQTTMessage]]:
+    client, address = new_client(settings), settings.address()
+    messages: list[paho.MQTTMessage] = []
+    subscriptions: dict[int | None, str] = {}
+    retained = RetainedRequests(client, settings.prefix) if f"{settings.prefix}/+/availability" in topics else None
+    cause = HUNG_UP
+
+    def answered(_client: object, _data: object, _flags: object, reason: ReasonCode, _more: object) -> None:
+        nonlocal cause
+        cause = f"it refused the connection ({reason})" if reason.is_failure else "the connection was lost"
+        if not reason.is_failure:
+            for topic in topics:  # AWS IoT Core hangs up on more than 8 in one request
+                subscriptions[client.subscribe(topic, qos=1)[1]] = topic
+
+    def subscribed(_client: object, _data: object, mid: int, reasons: list[ReasonCode], _more: object) -> None:
+        if (topic := subscriptions.pop(mid, None)) and reasons[0].is_failure:
+            log.warning("the broker refuses a subscription to %s; check its access rules and its limits", topic)
+
+    client.on_connect = answered
+    client.on_subscribe = subscribed
+    client.on_message = lambda _client, _data, message: messages.append(message)
+    client.connect(address.host, address.port, settings.keepalive)
+    while client.loop(_DRAW_SECONDS) == paho.MQTT_ERR_SUCCESS:
+        if client.is_connected():
+            if retained:
+                retained.hear(messages)
+            yield messages
+            messages.clear()
+    raise _Ended(cause)

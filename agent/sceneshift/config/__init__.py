@@ -1,0 +1,1 @@
+"""The config file, and the settings that it gives each part."""

@@ -1,0 +1,86 @@
+"""One TOML file, overridden by flags."""
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sceneshift.capture.settings import names_camera
+from sceneshift.config.parts import Config, compose
+from sceneshift.errors import BadInput
+from sceneshift.messages.identity import default_device_name
+from sceneshift.mqtt.settings import is_topic_level
+from sceneshift.system.state import MAIN_SERVICE, SERVICE_STATES
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+SERVICE_CONFIGS = Path("/etc/sceneshift")
+
+_LARGEST_FILE = 1_000_000
+_PATH_KEYS = ("artifact", "state_dir")  # and every key that ends in _file
+
+
+def load_config(path: Path | None, flags: Mapping[str, Any]) -> Config:
+    """`flags` has dotted keys, such as `mqtt.url`, and None for a flag that was not given."""
+    settings = _read(path) if path else {}
+    for key, value in flags.items():
+        if value is not None:
+            table, _, name = key.rpartition(".")
+            (settings.setdefault(table, {}) if table else settings)[name] = value
+    config = compose(settings, "bad flag")
+    if config.device is not None and not is_topic_level(config.device):
+        raise BadInput(f"the device's name {config.device[:50]!r} must be 1 to 200 printable characters but / + #")
+    return config
+
+
+def service_config(path: Path | None, flags: Mapping[str, Any]) -> Config:
+    """For the commands that look after an agent. Told nothing else, they mean the installed service."""
+    installed = SERVICE_CONFIGS / f"{MAIN_SERVICE}.toml"
+    if path is None and flags.get("state_dir") is None and os.access(installed, os.R_OK):
+        path = installed
+    return load_config(path, flags)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        content = file.read(_LARGEST_FILE + 1)
+    if len(content) > _LARGEST_FILE:
+        raise BadInput(f"{path}: too large for a config; the limit is {_LARGEST_FILE:,} bytes")
+    try:
+        settings = tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise BadInput(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{path}: not valid TOML: {error}") from error
+    if isinstance(settings.get("source"), int) and not isinstance(settings["source"], bool):
+        settings["source"] = str(settings["source"])  # a USB camera's number
+    compose(settings, str(path))
+    folder = path.absolute().parent
+    _anchor_paths(settings, folder)
+    if folder.resolve() == SERVICE_CONFIGS:
+        settings.setdefault("state_dir", str(SERVICE_STATES / path.stem))
+        if path.stem != MAIN_SERVICE:
+            settings.setdefault("device", f"{default_device_name()}-{path.stem}")
+    return settings
+
+
+def _anchor_paths(table: dict[str, Any], folder: Path) -> None:
+    """A path in a config means the same from whichever folder a command is run."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            _anchor_paths(value, folder)
+        elif key == "outputs" and isinstance(value, list):
+            table[key] = [str(folder / _expanded(output)) for output in value]
+        elif isinstance(value, str) and value:
+            if "\0" in value:
+                raise BadInput(f"`{key}` holds a NUL character")
+            if key in _PATH_KEYS or key.endswith("_file") or (key == "source" and not names_camera(value)):
+                table[key] = str(folder / _expanded(value))
+
+
+def _expanded(path: str) -> str:
+    return os.path.expanduser(path)  # noqa: PTH111  Path's version raises for a user with no home

@@ -1,0 +1,70 @@
+"""The config as its parts' settings. In the file, their keys stand side by side at the top."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from sceneshift.capture.settings import CaptureSettings
+from sceneshift.config.errors import describe_error
+from sceneshift.counting.settings import CountingSettings
+from sceneshift.detectors.settings import DetectorSettings
+from sceneshift.errors import BadInput
+from sceneshift.fleet.settings import FlashingSettings, ProbeSettings
+from sceneshift.mqtt.settings import MqttSettings
+from sceneshift.outputs.settings import OutputSettings
+from sceneshift.runner.settings import BudgetSettings
+from sceneshift.selection.settings import SelectionSettings
+
+
+class _OwnKeys(msgspec.Struct, frozen=True, kw_only=True):
+    artifact: str | None = None
+    device: str | None = None
+    state_dir: str | None = None
+    mqtt: MqttSettings = MqttSettings()
+    flashing: FlashingSettings = FlashingSettings()
+
+
+@dataclass(frozen=True)
+class Config:
+    artifact: str | None
+    device: str | None
+    state_dir: str | None
+    mqtt: MqttSettings
+    flashing: FlashingSettings
+    capture: CaptureSettings
+    selection: SelectionSettings
+    detectors: DetectorSettings
+    budget: BudgetSettings
+    counting: CountingSettings
+    outputs: OutputSettings
+
+    @property
+    def probing(self) -> ProbeSettings:
+        return ProbeSettings(self.selection, self.detectors)
+
+
+_PARTS: dict[str, type[msgspec.Struct]] = {
+    "capture": CaptureSettings,
+    "selection": SelectionSettings,
+    "detectors": DetectorSettings,
+    "budget": BudgetSettings,
+    "counting": CountingSettings,
+    "outputs": OutputSettings,
+}
+
+_KEYS = [*msgspec.structs.fields(_OwnKeys), *(key for part in _PARTS.values() for key in msgspec.structs.fields(part))]
+ConfigFile = msgspec.defstruct(
+    "ConfigFile", [(key.encode_name, key.type, key.default) for key in _KEYS], forbid_unknown_fields=True
+)
+"""Every key of the file, so that one which no part knows is refused, with a hint from among them all."""
+
+
+def compose(keys: dict[str, Any], origin: str = "config") -> Config:
+    """`origin` names where the keys came from, for the error."""
+    try:
+        msgspec.convert(keys, ConfigFile)
+        parts: dict[str, Any] = {name: msgspec.convert(keys, part) for name, part in _PARTS.items()}
+    except msgspec.ValidationError as error:
+        raise BadInput(f"{origin}: {describe_error(error, ConfigFile)}") from error
+    return Config(**msgspec.structs.asdict(msgspec.convert(keys, _OwnKeys)), **parts)

@@ -1,0 +1,1 @@
+"""From tracks to people in view, zone visits and line crossings."""

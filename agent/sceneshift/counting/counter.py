@@ -1,0 +1,149 @@
+"""Follows each track from `new` to `end`, through zones and over lines. It has no thread, socket or file."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from sceneshift.counting.edge_lines import line_tally
+from sceneshift.counting.geometry import Point, contains
+from sceneshift.counting.places import outline
+from sceneshift.counting.settings import CountingSettings
+from sceneshift.counting.tallies import Event, Headcount, ZoneTally
+from sceneshift.values import Result, Size, Track
+
+_PATH_POINTS = 64
+_PATH_SECONDS = 0.25  # between points, until the path is full
+
+Key = tuple[str, str, str]
+"""Names one running figure: its kind, its place and what is counted, such as ("lines", "gate", "in")."""
+
+
+@dataclass(frozen=True)
+class Counts:
+    """A number of people is None while the camera is not seen: unknown is not the same as nobody."""
+
+    people: int | None
+    zones: dict[str, tuple[int | None, int]]  # people inside, entries
+    lines: dict[str, tuple[int, int]]  # in, out
+
+
+@dataclass(slots=True)
+class _Person:
+    first_seen: float
+    last_seen: float
+    point: Point
+    masked: bool = False
+    path: list[tuple[float, float, float]] = field(default_factory=list)  # seconds from first_seen, x, y
+    path_seconds: float = _PATH_SECONDS
+
+    def visit(self, now: float, point: Point) -> None:
+        """A full path loses every other point, so that somebody who stays all day takes no more memory."""
+        self.last_seen, self.point, self.masked = now, point, False
+        if not self.path or now - self.first_seen - self.path[-1][0] >= self.path_seconds:
+            self.path.append((now - self.first_seen, *point))
+            if len(self.path) == _PATH_POINTS:
+                self.path, self.path_seconds = self.path[::2], 2 * self.path_seconds
+
+
+class PeopleCounter:
+    def __init__(self, settings: CountingSettings) -> None:
+        self.settings = settings
+        self._height_share = 1.0 if settings.rules.anchor == "feet" else 0.5
+        self._zones = [ZoneTally(zone) for zone in settings.zones]
+        self._lines = [line_tally(line) for line in settings.lines]
+        self._people: dict[int, _Person] = {}
+        self._in_view = Headcount()
+        self._resize((1, 1))
+
+    def resume(self, totals: Mapping[Key, float]) -> None:
+        for zone in self._zones:
+            zone.entries = round(totals.get(("zones", zone.name, "entries"), 0))
+        for line in self._lines:
+            line.totals = {way: round(totals.get(("lines", line.name, way), 0)) for way in line.totals}
+
+    def counts(self) -> Counts:
+        return Counts(
+            self._in_view.people,
+            {zone.name: (zone.people, zone.entries) for zone in self._zones},
+            {line.name: (line.totals["in"], line.totals["out"]) for line in self._lines},
+        )
+
+    def in_zones(self, tracks: Sequence[Track]) -> dict[str, int]:
+        """How many of these stand in each zone, without the margin and the delay that steady `counts`."""
+        anchors = [self._anchor(track) for track in tracks]
+        return {zone.name: sum(map(zone.holds, anchors)) for zone in self._zones}
+
+    def update(self, result: Result) -> tuple[Result, list[Event]]:
+        """The result without its masked tracks, and what happened in it."""
+        now, events = result.frame.captured, list[Event]()
+        for ended in result.ended:
+            for line in self._lines:
+                line.vanish(ended, events)
+            self._end(ended, "gone", events)
+        if result.frame.size != self._size:
+            events += self.end_all("gone")
+            self._resize(result.frame.size)
+        visible = [track for track in result.tracks if self._follow(track, now, events)]
+        self._in_view.update(len(visible), now)
+        for zone in self._zones:
+            zone.headcount.update(sum(track.id in zone.inside for track in visible), now)
+        return (result if len(visible) == len(result.tracks) else dataclasses.replace(result, tracks=visible)), events
+
+    def end_all(self, reason: str) -> list[Event]:
+        events: list[Event] = []
+        for track in list(self._people):
+            self._end(track, reason, events)
+        self._in_view = Headcount()
+        for zone in self._zones:
+            zone.headcount = Headcount()
+        return events
+
+    def _resize(self, size: Size) -> None:
+        self._size = size
+        self._masks = [outline(mask.points, size) for mask in self.settings.masks]
+        for zone in self._zones:
+            zone.resize(size)
+        for line in self._lines:
+            line.resize(size)
+
+    def _follow(self, track: Track, now: float, events: list[Event]) -> bool:
+        """False for a track under a mask."""
+        point, person = self._anchor(track), self._people.get(track.id)
+        if self._masks and any(contains(mask, point) for mask in self._masks):
+            if person and not track.predicted:
+                person.masked = True
+                self._withdraw(track.id, now, "masked", events)
+            return False
+        if person is None:
+            person = self._people[track.id] = _Person(now, now, point)
+            events.append(("new", {"track": track.id, "box": [round(value, 1) for value in track.box]}))
+        elif track.predicted:
+            return True  # a guess must not carry over a line somebody who stopped short of it
+        step = (point if person.masked else person.point, point)
+        margin = self.settings.rules.margin * track.box[3]
+        for zone in self._zones:
+            zone.move(track.id, step, margin, now, events)
+        for line in self._lines:
+            line.move(track.id, step, track.box, margin, events)
+        person.visit(now, point)
+        return True
+
+    def _anchor(self, track: Track) -> Point:
+        """Kept just inside the picture, so that feet below its edge are in a zone that is drawn to that edge."""
+        (left, top, width, height), (right, bottom) = track.box, self._size
+        x, y = left + width / 2, top + self._height_share * height
+        return min(max(x, 0.5), right - 0.5), min(max(y, 0.5), bottom - 0.5)
+
+    def _withdraw(self, track: int, now: float, reason: str, events: list[Event]) -> None:
+        for line in self._lines:
+            line.forget(track, events)
+        for zone in self._zones:
+            zone.forget(track, now, reason, events)
+
+    def _end(self, track: int, reason: str, events: list[Event]) -> None:
+        if person := self._people.pop(track, None):
+            self._withdraw(track, person.last_seen, reason, events)
+            duration = person.last_seen - person.first_seen
+            points = person.path if person.path[-1][0] == duration else [*person.path, (duration, *person.point)]
+            path = [[round(seconds, 2), round(x), round(y)] for seconds, x, y in points]
+            events.append(("end", {"track": track, "reason": reason, "duration": round(duration, 2), "path": path}))

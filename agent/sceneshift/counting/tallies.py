@@ -1,0 +1,133 @@
+"""What each line and zone remembers of people, so that hovering at a boundary is not counted again and again."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sceneshift.counting.geometry import Point, Segment, contains, crosses, distance, offset
+from sceneshift.counting.places import Line, Zone, outline
+from sceneshift.values import Box, Size
+
+_FALL_SECONDS = 1.0
+
+Event = tuple[str, dict[str, Any]]  # its type, and its own fields
+
+
+class Headcount:
+    """Rises at once and falls a second later, so that a missed detection does not flick a light off."""
+
+    def __init__(self) -> None:
+        self.people: int | None = None  # unknown
+        self._seen: dict[int, float] = {}  # when each number was last seen
+
+    def update(self, people: int, now: float) -> None:
+        self._seen[people] = now
+        while now - self._seen[most := max(self._seen)] >= _FALL_SECONDS:
+            del self._seen[most]
+        self.people = most
+
+
+@dataclass(slots=True)
+class _Approach:
+    """One person and one line."""
+
+    origin: bool  # came from its right
+    side: bool  # is on its right now
+    clear: bool  # has been beyond the margin on the side of origin
+    through: bool = False  # the last change of side was between the line's ends, not round them
+
+
+class LineTally:
+    """A crossing counts once the person is a margin beyond the line, however far they moved between two frames."""
+
+    def __init__(self, line: Line) -> None:
+        self.name = line.name
+        self.totals = {"in": 0, "out": 0}
+        self._points = line.points
+        self._people: dict[int, _Approach] = {}
+        self.resize((1, 1))
+
+    def resize(self, size: Size) -> None:
+        self._segment = outline(self._points, size)[0]
+
+    def move(self, track: int, step: Segment, box: Box, margin: float, events: list[Event]) -> None:
+        beyond = offset(self._segment, step[1])
+        side, clear = beyond > 0, abs(beyond) > margin
+        person = self._people.get(track)
+        if person is None:
+            self._people[track] = _Approach(side, side, clear)
+            return
+        if side != person.side:
+            person.side = side
+            person.through = offset(step, self._segment[0]) * offset(step, self._segment[1]) <= 0
+        if clear:
+            self._settle(track, person, events)
+
+    def vanish(self, track: int, events: list[Event]) -> None:
+        """Comes before `forget` when the tracker lost the person, and the camera and the run go on."""
+
+    def forget(self, track: int, events: list[Event]) -> None:
+        """Somebody who walked up to the line and was last seen just past it, as in a doorway, has crossed."""
+        person = self._people.pop(track, None)
+        if person and person.clear:
+            self._settle(track, person, events)
+
+    def _settle(self, track: int, person: _Approach, events: list[Event]) -> None:
+        if person.side != person.origin and person.through:
+            self._count(track, person.side, events)
+        person.origin, person.clear = person.side, True
+
+    def _count(self, track: int, to_its_right: bool, events: list[Event]) -> None:
+        direction = "in" if to_its_right else "out"
+        self.totals[direction] += 1
+        events.append(("cross", {"track": track, "line": self.name, "direction": direction}))
+
+
+class ZoneTally:
+    """A person enters at the boundary and leaves a margin outside it, so even a narrow zone can be entered."""
+
+    def __init__(self, zone: Zone) -> None:
+        self.name = zone.name
+        self.entries = 0
+        self.inside: dict[int, float] = {}  # since when
+        self.headcount = Headcount()
+        self._points = zone.points
+        self.resize((1, 1))
+
+    @property
+    def people(self) -> int | None:
+        """Those inside who are also in view: a lost track stays inside for a while, in case it comes back."""
+        return self.headcount.people and min(self.headcount.people, len(self.inside))
+
+    def resize(self, size: Size) -> None:
+        self._outline = outline(self._points, size)
+        xs, ys = zip(*(start for start, _ in self._outline), strict=True)
+        self._bounds = min(xs), min(ys), max(xs), max(ys)
+
+    def move(self, track: int, step: Segment, margin: float, now: float, events: list[Event]) -> None:
+        if track not in self.inside:
+            if not self._reached(step):
+                return
+            self.inside[track] = now
+            self.entries += 1
+            events.append(("enter", {"track": track, "zone": self.name}))
+        if self._left(step[1], margin):
+            self.forget(track, now, "left", events)
+
+    def forget(self, track: int, now: float, reason: str, events: list[Event]) -> None:
+        if track in self.inside:
+            dwell = round(now - self.inside.pop(track), 2)
+            events.append(("exit", {"track": track, "zone": self.name, "dwell": dwell, "reason": reason}))
+
+    def holds(self, point: Point) -> bool:
+        return contains(self._outline, point)
+
+    def _reached(self, step: Segment) -> bool:
+        """Passing right through between two frames counts too."""
+        (x1, y1), (x2, y2) = step
+        left, top, right, bottom = self._bounds
+        if x1 < left > x2 or x1 > right < x2 or y1 < top > y2 or y1 > bottom < y2:
+            return False
+        return contains(self._outline, step[1]) or any(crosses(edge, step) for edge in self._outline)
+
+    def _left(self, point: Point, margin: float) -> bool:
+        return not contains(self._outline, point) and all(distance(edge, point) > margin for edge in self._outline)

@@ -1,0 +1,59 @@
+"""The ways of running a family, and the families that come with the package."""
+
+import importlib
+from importlib.resources import files
+from types import ModuleType
+
+from sceneshift.detectors.backend import Backend
+from sceneshift.errors import BadInput
+from sceneshift.values import Size
+from sceneshift.values.family import Detector, Family
+
+# The class, and the modules whose code decides what it finds. The first holds the class; none loads until it is used.
+_KINDS = {
+    "stride": ("Stride", ("stride", "two_scales", "suppression")),
+    "hog": ("Hog", ("hog", "suppression")),
+    "channels": ("ChannelDetector", ("channels.detector", "channels.pyramid", "channels.features", "channels.forest")),
+    "tflite": ("ForeignDetector", ("foreign", "layouts", "suppression")),
+}
+
+STRIDE_SIZES = (224, 320, 416, 512, 640, 800)
+_TWO_SCALE_SIZES = (640, 800)  # below these, near people are not too large for one pass
+CLASSIC_SIZES = (320, 640)
+_CHANNEL_FAMILIES = ("acf", "ldcf")
+
+
+def build_detector(
+    family: Family, size: int, frame_size: Size, threads: int = 1, backend: Backend | None = None
+) -> Detector:
+    kind, loader = getattr(modules_of(family)[0], _KINDS[family.kind][0]), backend or Backend()
+    detector: Detector = kind(family, size, frame_size, lambda shape: loader.load(family, size, shape, threads))
+    return detector
+
+
+def modules_of(family: Family) -> list[ModuleType]:
+    if family.kind not in _KINDS:
+        raise BadInput(
+            f"{family.name} is a {family.kind!r} detector, which this release cannot run; upgrade Sceneshift"
+        )
+    return [importlib.import_module(f"sceneshift.detectors.{name}") for name in _KINDS[family.kind][1]]
+
+
+def default_families() -> dict[str, Family]:
+    """The Stride networks and HOG."""
+    medium, small = ((files("sceneshift_models") / f"stride-{shape}.tflite").read_bytes() for shape in "ms")
+    families = [
+        Family(name="stride-m", kind="stride", sizes=STRIDE_SIZES, weights=medium),
+        Family(name="stride-m2", kind="stride", sizes=_TWO_SCALE_SIZES, weights=medium, two_scales=True),
+        Family(name="stride-s", kind="stride", sizes=STRIDE_SIZES, weights=small),
+        Family(name="hog", kind="hog", sizes=CLASSIC_SIZES),
+    ]
+    return {family.name: family for family in families}
+
+
+def bundled_families() -> dict[str, Family]:
+    return default_families() | {
+        name: Family(name=name, kind="channels", sizes=CLASSIC_SIZES, weights=file.read_bytes())
+        for name in _CHANNEL_FAMILIES
+        if (file := files("sceneshift_models") / f"{name}.forest").is_file()
+    }

@@ -1,0 +1,60 @@
+"""Stride, the project's own int8 network. `models/cards/stride.md` describes its tensors."""
+
+import cv2
+import numpy as np
+
+from sceneshift.detectors.network import Loader, Tensor, input_size_of
+from sceneshift.detectors.suppression import strongest_by_vote
+from sceneshift.detectors.two_scales import fused
+from sceneshift.errors import BadInput
+from sceneshift.values import Detections, Floats, Image, Size
+from sceneshift.values.family import SCORE_FLOOR, Family, shaped_input
+
+_STRIDES = (8, 16, 32)
+_COARSE_SHARE = 0.55  # of the size, for a second pass; it adds 30% to the pixels
+
+
+class Stride:
+    def __init__(self, family: Family, size: int, frame_size: Size, load: Loader) -> None:
+        self._fine = _Pass(family, size, frame_size, load)
+        self._coarse = _Pass(family, round(_COARSE_SHARE * size), frame_size, load) if family.two_scales else None
+
+    def __call__(self, image: Image) -> Detections:
+        pixels = cv2.resize(image, self._fine.input_size)
+        found = self._fine(pixels)
+        if not self._coarse:
+            return found
+        # In a mirror, so that the two passes share fewer of their mistakes.
+        mirrored = self._coarse(cv2.flip(cv2.resize(pixels, self._coarse.input_size), 1))
+        mirrored.boxes[:, 0] = self._coarse.frame_size[0] - mirrored.boxes[:, 0] - mirrored.boxes[:, 2]
+        return fused([found, mirrored], np.array([self._fine.zoom, self._coarse.zoom]))
+
+
+class _Pass:
+    """The network at one input size."""
+
+    def __init__(self, family: Family, size: int, frame_size: Size, load: Loader) -> None:
+        self.frame_size = frame_size
+        self._name = family.name
+        self._net = load(shaped_input(size, frame_size))
+        self.input_size = input_size_of(self._net)
+        self._to_source = np.tile(np.divide(frame_size, self.input_size), 2)
+        self.zoom = self.input_size[1] / frame_size[1]
+        if self._net.blank.stored.dtype != np.int8:
+            raise BadInput(f"{family.name} is not a Stride model: its input is not int8")
+
+    def __call__(self, pixels: cv2.typing.MatLike) -> Detections:
+        outputs = self._net(np.bitwise_xor(pixels, 128).view(np.int8))
+        maps = {(self.input_size[1] // o.shape[0], o.shape[2]): o for o in outputs if len(o.shape) == 3}
+        if set(maps) != {(stride, channels) for stride in _STRIDES for channels in (1, 4)}:
+            raise BadInput(f"{self._name} is not a Stride model: it lacks score and box maps at three strides")
+        found = (_candidates(maps[stride, 1], maps[stride, 4], stride) for stride in _STRIDES)
+        boxes, scores = map(np.concatenate, zip(*found, strict=True))
+        return strongest_by_vote(boxes * self._to_source, scores)
+
+
+def _candidates(score_map: Tensor, box_map: Tensor, stride: int) -> tuple[Floats, Floats]:
+    rows, columns = np.nonzero(score_map[:, :, 0].above(SCORE_FLOOR))
+    reach = np.exp(box_map[rows, columns].real())
+    corners = np.column_stack([columns, rows]) + 0.5 - reach[:, :2]
+    return np.hstack([corners, reach[:, :2] + reach[:, 2:]]) * stride, score_map[rows, columns, 0].real()

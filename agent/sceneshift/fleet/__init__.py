@@ -1,0 +1,1 @@
+"""Flashing, trials and rollbacks, at the device or over MQTT."""

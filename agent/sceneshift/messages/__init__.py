@@ -1,0 +1,1 @@
+"""What the agent publishes, whatever carries it."""

@@ -1,0 +1,38 @@
+"""The public messages. `docs/mqtt.md` is their reference."""
+
+from typing import Any
+
+from sceneshift.messages.identity import Identity
+from sceneshift.values import Result, Track
+
+SCHEMA = 1
+Message = dict[str, Any]
+
+
+def heading(identity: Identity) -> Message:
+    return {"schema": SCHEMA, "device": identity.device, "run": identity.run}
+
+
+def tracks_message(identity: Identity, result: Result) -> Message:
+    frame = result.frame
+    return heading(identity) | {
+        "frame": frame.number,
+        "time": round(frame.stamp, 4),
+        "width": frame.size[0],
+        "height": frame.size[1],
+        "combo": result.combo,
+        "scenario": result.scenario,
+        "tracks": [_track_fields(rounded(track)) for track in result.tracks],
+    }
+
+
+def rounded(track: Track) -> Track:
+    """To the precision that is published."""
+    (left, top, width, height), (across, down) = track.box, track.velocity
+    box = round(left, 1), round(top, 1), round(width, 1), round(height, 1)
+    return Track(track.id, box, (round(across, 1), round(down, 1)), round(track.score, 2), track.predicted)
+
+
+def _track_fields(track: Track) -> Message:
+    fields = {"id": track.id, "box": list(track.box), "velocity": list(track.velocity), "score": track.score}
+    return fields | {"predicted": True} if track.predicted else fields

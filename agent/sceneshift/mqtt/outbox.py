@@ -1,0 +1,85 @@
+"""Messages that wait for the broker, within fixed bounds."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+MOST_QUEUED = 10_000
+MOST_QUEUED_BYTES = 4_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class OutgoingMessage:
+    topic: str
+    payload: bytes
+    qos: int = 1
+    retain: bool = False
+    in_order: bool = False
+    delivered: Callable[[], None] | None = None
+
+
+class Outbox:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._newest: dict[str, OutgoingMessage] = {}
+        self._retained: dict[str, OutgoingMessage] = {}
+        self._queue: deque[OutgoingMessage] = deque()
+        self._queued_bytes = 0
+        self.overflowed = 0  # lost from the queue
+        self.superseded = 0  # passing values, such as tracks, that went stale unsent
+
+    @property
+    def queued(self) -> int:
+        return len(self._queue)
+
+    @property
+    def empty(self) -> bool:
+        return not (self._newest or self._queue)
+
+    def put(self, message: OutgoingMessage) -> None:
+        with self._lock:
+            if message.in_order:
+                self._queue.append(message)
+                self._queued_bytes += len(message.payload)
+                self._trim()
+                return
+            self.superseded += message.topic in self._newest and not message.retain
+            self._newest[message.topic] = message
+            if message.retain and message.payload:
+                self._retained[message.topic] = message
+            else:
+                self._retained.pop(message.topic, None)
+
+    def take(self, allowed_qos: set[int]) -> OutgoingMessage | None:
+        with self._lock:
+            for message in self._newest.values():
+                if message.qos in allowed_qos:
+                    return self._newest.pop(message.topic)
+            if self._queue and 1 in allowed_qos:
+                self._queued_bytes -= len(self._queue[0].payload)
+                return self._queue.popleft()
+            return None
+
+    def give_back(self, unacknowledged: Sequence[OutgoingMessage]) -> None:
+        """A connection has ended. What it may not have delivered goes first on the next."""
+        with self._lock:
+            for message in reversed(unacknowledged):
+                if message.in_order:
+                    self._queue.appendleft(message)
+                    self._queued_bytes += len(message.payload)
+                else:
+                    self._newest.setdefault(message.topic, message)
+            self._trim()
+
+    def refresh(self) -> None:
+        """A connection has begun. The broker may have forgotten what it retained, and waiting tracks are old."""
+        with self._lock:
+            lasting = {topic: message for topic, message in self._newest.items() if message.qos or message.retain}
+            self.superseded += len(self._newest) - len(lasting)
+            self._newest = lasting | self._retained
+
+    def _trim(self) -> None:
+        while len(self._queue) > MOST_QUEUED or self._queued_bytes > MOST_QUEUED_BYTES:
+            self._queued_bytes -= len(self._queue.popleft().payload)
+            self.overflowed += 1

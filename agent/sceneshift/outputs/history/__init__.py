@@ -1,0 +1,1 @@
+"""Counts by the quarter of an hour, stored and delivered."""

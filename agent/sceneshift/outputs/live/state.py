@@ -1,0 +1,98 @@
+"""The latest of everything, for whoever looks. The pipeline only leaves references here; requests do the work."""
+
+import base64
+import threading
+import time
+from collections import deque
+from typing import Any
+
+import cv2
+
+from sceneshift.counting.counter import Counts
+from sceneshift.counting.settings import CountingSettings
+from sceneshift.messages.fields import Message
+from sceneshift.outputs.settings import LiveViewSettings
+from sceneshift.outputs.sink import Sink
+from sceneshift.values import Result
+
+_HISTORY_SECONDS = 600
+_STALE_SECONDS = 5.0
+_PICTURE_WIDTH = 960
+_PICTURE_SECONDS = 0.1  # however many are watching
+_JPEG_QUALITY = 75
+
+
+class LiveState(Sink):
+    def __init__(self, settings: LiveViewSettings, counting: CountingSettings, device: str, counts: Counts) -> None:
+        self._settings, self._counting = settings, counting
+        self.device = device
+        self.latest_counts = counts
+        self.latest_status: Message = {}
+        self._frame: tuple[Result, Message] | None = None
+        self._frame_at = 0.0
+        self._history: deque[tuple[float, float, float, str, int, bool]] = deque(maxlen=_HISTORY_SECONDS)
+        self._events: deque[Message] = deque(maxlen=6)
+        self._encoding = threading.Lock()
+        self._view: Message | None = None
+        self._view_at = 0.0
+
+    def frame(self, result: Result, message: Message) -> None:
+        self._frame, self._frame_at = (result, message), time.monotonic()
+
+    def counts(self, counts: Counts, stamp: float) -> None:
+        self.latest_counts = counts
+        if counts.people is None:
+            self._frame = None
+
+    def status(self, message: Message) -> None:
+        self.latest_status = message
+        figures = message["fps"], message["budget_fps"], message["combo"], message["scenario"]
+        self._history.append((round(time.monotonic(), 1), *figures, message["camera"] == "ok"))
+
+    def event(self, message: Message) -> None:
+        if message["type"] not in ("new", "end"):
+            self._events.append(message)
+
+    def close(self) -> None:
+        with self._encoding:  # a thread that is inside OpenCV when Python exits aborts the process
+            self._frame = None
+
+    @property
+    def healthy(self) -> bool:
+        return self._frame is not None and time.monotonic() - self._frame_at < _STALE_SECONDS
+
+    def setup(self) -> dict[str, Any]:
+        counting = self._counting
+        places = {"zones": counting.zones, "lines": counting.lines, "masks": counting.masks}
+        return {"device": self.device, "anchor": counting.rules.anchor} | places
+
+    def overview(self, after: float) -> dict[str, Any]:
+        """`history` has the reports since `after`, on a clock of its own."""
+        return {
+            "status": self.latest_status,
+            "history": [entry for entry in self._history.copy() if entry[0] > after],
+            "events": list(self._events.copy()),
+        }
+
+    def view(self, shown: int) -> dict[str, Any]:
+        """The counts, with the newest frame's tracks and picture unless it is frame `shown`."""
+        with self._encoding:
+            latest, healthy = self._frame, self.healthy
+            answer = {"counts": self.latest_counts, "seen": healthy}
+            if latest is None or not healthy:
+                return answer
+            result, message = latest
+            if self._view is None or (
+                self._view["frame"] != message["frame"] and time.monotonic() - self._view_at >= _PICTURE_SECONDS
+            ):
+                self._view_at = time.monotonic()
+                self._view = message | {"picture": _jpeg(result) if self._settings.picture else None}
+            return answer if self._view["frame"] == shown else answer | {"frame": self._view}
+
+
+def _jpeg(result: Result) -> str:
+    image, (width, height) = result.frame.image, result.frame.size
+    if width > _PICTURE_WIDTH:
+        image = cv2.resize(image, (_PICTURE_WIDTH, max(1, height * _PICTURE_WIDTH // width)))  # type: ignore[assignment]
+    _, encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])
+    return base64.b64encode(encoded.tobytes()).decode()

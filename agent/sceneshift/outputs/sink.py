@@ -1,0 +1,24 @@
+"""What every destination of results has in common."""
+
+from sceneshift.counting.counter import Counts
+from sceneshift.messages.fields import Message
+from sceneshift.values import Result
+
+
+class Sink:
+    """Override what matters. Every call comes from the pipeline's thread, so none may block."""
+
+    def frame(self, result: Result, message: Message) -> None:
+        pass
+
+    def counts(self, counts: Counts, stamp: float) -> None:
+        """Called when any of them changes."""
+
+    def status(self, message: Message) -> None:
+        pass
+
+    def event(self, message: Message) -> None:
+        pass
+
+    def close(self) -> None:
+        pass

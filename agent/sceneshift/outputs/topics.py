@@ -1,0 +1,82 @@
+"""Which message goes to which MQTT topic, and how often."""
+
+import math
+import time
+
+import msgspec
+
+from sceneshift.counting.counter import Counts
+from sceneshift.messages.encoding import ENCODERS
+from sceneshift.messages.fields import Message, heading
+from sceneshift.messages.identity import Identity
+from sceneshift.mqtt.link import Link
+from sceneshift.outputs.history.totals import History
+from sceneshift.outputs.settings import PublishSettings
+from sceneshift.outputs.sink import Sink
+from sceneshift.values import Result
+
+
+class RateLimiter:
+    """Lets one through in each period. Keeping to a grid holds the rate exactly, whatever the frames' spacing."""
+
+    def __init__(self, seconds: float | None) -> None:
+        self._seconds = seconds
+        self._slot: int | None = None
+
+    def admits(self, now: float) -> bool:
+        if self._seconds is None:
+            return True
+        previous, self._slot = self._slot, math.floor(now / self._seconds + 1e-6)
+        return self._slot != previous
+
+
+class Topics(Sink):
+    def __init__(self, link: Link, identity: Identity, settings: PublishSettings, history: History) -> None:
+        self._link = link
+        self._identity = identity
+        self._settings = settings
+        self._encode = ENCODERS[settings.encoding]
+        self._tracks = RateLimiter(1 / settings.tracks_fps if settings.tracks_fps else None)
+        self._statuses = RateLimiter(settings.status_seconds)
+        self._camera = None
+        self._published: dict[str, object] = {}
+        self._since = {"/".join(place): since for place, since in history.since.items()}
+        for place in history.removed:
+            self._retain("/".join(place), b"")
+
+    def frame(self, result: Result, message: Message) -> None:
+        if self._settings.tracks and self._tracks.admits(result.frame.captured):
+            self._link.publish_newest(self._link.topic("tracks"), self._encode(message))
+
+    def counts(self, counts: Counts, stamp: float) -> None:
+        if self._changed("count", counts.people):
+            # An empty payload also removes the retained number, which would go on claiming to be true.
+            self._retain("count", b"" if counts.people is None else b"%d" % counts.people)
+        places = {
+            f"zones/{name}": {"zone": name, "count": people, "entries": entries}
+            for name, (people, entries) in counts.zones.items()
+        } | {
+            f"lines/{name}": {"line": name, "in": inward, "out": outward}
+            for name, (inward, outward) in counts.lines.items()
+        }
+        for name, fields in places.items():
+            if self._changed(name, fields):
+                times = {"time": round(stamp, 4), "since": self._since.get(name)}
+                self._retain(name, msgspec.json.encode(heading(self._identity) | times | fields))
+
+    def status(self, message: Message) -> None:
+        """However thin the reports, a change of the camera's state is told at once."""
+        if self._statuses.admits(time.monotonic()) or message["camera"] != self._camera:
+            self._camera = message["camera"]
+            self._link.publish_newest(self._link.topic("status"), msgspec.json.encode(message), retain=True)
+
+    def event(self, message: Message) -> None:
+        self._link.publish_in_order(self._link.topic("events"), self._encode(message))
+
+    def _changed(self, name: str, value: object) -> bool:
+        changed = name not in self._published or self._published[name] != value
+        self._published[name] = value
+        return changed
+
+    def _retain(self, name: str, payload: bytes) -> None:
+        self._link.publish_newest(self._link.topic(name), payload, qos=1, retain=True)

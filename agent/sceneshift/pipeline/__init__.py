@@ -1,0 +1,1 @@
+"""From frames to tracks, with no thread, socket, file or loaded network."""

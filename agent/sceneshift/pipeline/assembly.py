@@ -1,0 +1,39 @@
+"""Builds the pipeline that an artifact, the settings and a source call for."""
+
+from collections.abc import Sequence
+
+from sceneshift.artifact.content import Artifact
+from sceneshift.capture.source import Framing
+from sceneshift.pipeline.pipeline import Pipeline
+from sceneshift.pipeline.steps import warm_up
+from sceneshift.scene.analyser import SceneMatcher
+from sceneshift.scene.stillness import Polygon
+from sceneshift.selection.selector import Requirements, Selector
+from sceneshift.selection.settings import SelectionSettings
+from sceneshift.tracking.tracker import Tracker
+from sceneshift.values.clock import LiveClock, VirtualClock
+from sceneshift.values.jobs import JobRunner
+
+
+def build_pipeline(
+    artifact: Artifact,
+    settings: SelectionSettings,
+    source: Framing,
+    runner: JobRunner,
+    *,
+    masks: Sequence[Polygon] = (),
+    tracker: Tracker | None = None,
+) -> Pipeline:
+    """Warmed up and ready for a frame. Pass a running pipeline's tracker to keep its tracks and ids."""
+    budget = settings.fps or artifact.fps
+    pipeline = Pipeline(
+        Selector(artifact, Requirements(budget, source.fps, settings.policy, settings.combo, drops_frames=source.live)),
+        SceneMatcher(artifact.scene),
+        # Stored latencies make a file's result the same on every run and every machine.
+        LiveClock() if source.live else VirtualClock(artifact.profile),
+        tracker=tracker,
+        may_idle=settings.idle,
+        masks=masks,
+    )
+    warm_up(pipeline, runner, source.size)
+    return pipeline

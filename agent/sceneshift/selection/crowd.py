@@ -1,0 +1,50 @@
+"""How large and how quick the people in view have lately been."""
+
+import math
+
+import numpy as np
+
+from sceneshift.values import Floats, Size, Track
+from sceneshift.values.boxes import areas, intersections
+
+_MEMORY_SECONDS = 10.0
+_STANDING_PACE = 0.3  # heights a second; keeps the logarithm from telling one standstill from another
+_LEAST_EVIDENCE = 1.0  # person-seconds
+_PROBE_WEIGHT = 5.0  # seconds that one probe speaks for
+_TRACKED_COVER = 0.5
+
+
+def size_and_pace(boxes: Floats, velocities: Floats, size: Size) -> Floats:
+    """(n, 2) logarithms: of height over the root of the frame's area, and of heights moved in a second."""
+    heights = boxes[:, 3]
+    return np.log([heights / math.sqrt(size[0] * size[1]), np.hypot(*velocities.T) / heights + _STANDING_PACE]).T
+
+
+class CrowdStatistics:
+    def __init__(self) -> None:
+        self._sums, self._weights = np.zeros((2, 2))
+        self._time: float | None = None
+
+    @property
+    def signature(self) -> Floats | None:
+        """Mean size and pace, each NaN while too little has been seen of it."""
+        known = self._weights >= _LEAST_EVIDENCE
+        return np.where(known, self._sums / np.maximum(self._weights, 1e-9), np.nan) if known.any() else None
+
+    def add_tracks(self, time: float, tracks: list[Track], size: Size) -> None:
+        elapsed, self._time = 0.0 if self._time is None else time - self._time, time
+        kept = math.exp(-elapsed / _MEMORY_SECONDS)
+        self._sums *= kept
+        self._weights *= kept
+        if tracks:
+            rows = np.array([track.box + track.velocity for track in tracks])
+            weight = min(elapsed, 1.0)
+            self._sums += weight * size_and_pace(rows[:, :4], rows[:, 4:], size).sum(0)
+            self._weights += weight * len(rows)
+
+    def add_probe(self, boxes: Floats, tracks: list[Track], size: Size) -> None:
+        """Adds the people whom the running combo misses. One frame tells their size but not their pace."""
+        tracked = np.array([track.box for track in tracks]).reshape(-1, 4)
+        missed = boxes[intersections(boxes, tracked).max(1, initial=0) < _TRACKED_COVER * areas(boxes)]
+        self._sums[0] += _PROBE_WEIGHT * size_and_pace(missed, np.zeros((len(missed), 2)), size)[:, 0].sum()
+        self._weights[0] += _PROBE_WEIGHT * len(missed)

@@ -1,0 +1,222 @@
+"""Runs the best combo that fits the budget: steps down at once, and up only when it is safe."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sceneshift.artifact.content import Artifact
+from sceneshift.selection.adjustment import Adjustment
+from sceneshift.selection.band import zoom_of
+from sceneshift.selection.crowd import CrowdStatistics
+from sceneshift.selection.governor import Governor
+from sceneshift.selection.policy import Policy, PolicyName
+from sceneshift.values import Floats, Resemblance, Switch
+from sceneshift.values.family import Combo
+
+_ENTRY_SHARE = 0.88  # of the budget; a combo may then stay until it needs all of it
+_EQUAL_ERRORS, _CLEAR_GAIN = 0.05, 0.4  # points of HOTA
+_REVIEW_SECONDS = 0.5
+_SAME_PACE = 0.03  # a smaller change of cost is not worth ranking the combos again
+_FIRST_HOLD_SECONDS = 1.0
+_LONGEST_HOLD_SECONDS = 20.0
+_FIRST_RETIMING_SECONDS, _RETIMING_SECONDS = 3.0, 15.0  # of a combo that only its correction keeps from running
+_PROBE_SECONDS = 10.0
+_PROBE_SHARE = 0.01  # of the time, at most
+_PROBE_FRAMES = 2  # of the budget's; no probe takes longer
+_PROBE_GAIN = 1.4  # a probe's input is at least this much larger than the running combo's
+
+
+@dataclass(frozen=True)
+class Requirements:
+    fps: float  # the budget
+    source_fps: float
+    policy: PolicyName = "weighted"
+    pinned: str | None = None
+    drops_frames: bool = True  # False for a file taken frame by frame, where delay costs no accuracy
+    continuous: bool = True  # False for unrelated stills, where one picture says nothing of the next
+
+
+class Selector:
+    def __init__(self, artifact: Artifact, requirements: Requirements) -> None:
+        self.artifact = artifact
+        self._combos = artifact.combos
+        self._requirements = requirements
+        self._governor = Governor(artifact.profile, [combo.name for combo in artifact.combos])
+        self._policy = Policy(artifact, requirements.policy)
+        self._pinned = self._combos.index(artifact.combo_named(requirements.pinned)) if requirements.pinned else None
+        self._current = int(self._governor.costs.argmin()) if self._pinned is None else self._pinned
+        self._adapts = self._pinned is None and requirements.policy == "weighted"
+        self._indices = {combo.name: index for index, combo in enumerate(self._combos)}
+        self._zooms = [zoom_of(combo, artifact) for combo in self._combos]
+        self._started = False
+        self._new_scene = False
+        self._next_probe: float | None = None
+        self._next_retimings = np.zeros(len(self._combos))
+        self._next_review = self._held_until = self._reviewed_at = 0.0
+        self._reviewed_pace = (0.0, 0.0)
+        self._stepped_up_at = -np.inf
+        self._hold = _FIRST_HOLD_SECONDS
+        self.crowd = CrowdStatistics()
+        self.source_fps = requirements.source_fps  # a camera's changes with the light
+        self.duty = 1.0  # the share of the time that the pipeline may work; heat and a CPU cap lower it
+
+    @property
+    def combo(self) -> Combo:
+        return self._combos[self._current]
+
+    @property
+    def follows_paper(self) -> bool:
+        """The paper's rules take every window on its own."""
+        return self._requirements.policy != "weighted"
+
+    @property
+    def zoom(self) -> Combo | None:
+        """The combo whose detail the running one could have on a band of the frame, at its own cost."""
+        return self._zooms[self._current] if self._adapts and self._requirements.continuous else None
+
+    def adjustment(self, combo: Combo) -> Adjustment:
+        return self._policy.adjustment(self._indices[combo.name]) if self._adapts else Adjustment()
+
+    @property
+    def scenario(self) -> int:
+        return self._policy.scenario
+
+    @property
+    def familiar(self) -> bool:
+        return self._policy.familiar
+
+    @property
+    def budget_fps(self) -> float:
+        return min(self._requirements.fps, self.source_fps)
+
+    @property
+    def load(self) -> float:
+        return self._governor.load
+
+    @property
+    def over_budget(self) -> bool:
+        """Nothing fits, or the pinned combo does not."""
+        return bool(self._costs()[self._current] * self.budget_fps > 1)
+
+    def calibrate(self, seconds: float) -> None:
+        self._governor.calibrate(self._current, seconds)
+
+    def observe_detection(self, seconds: float) -> None:
+        self._governor.observe_detection(self._current, seconds)
+
+    def observe_overhead(self, seconds: float) -> None:
+        self._governor.observe_overhead(seconds)
+
+    def observe_probe(self, combo: Combo, seconds: float) -> None:
+        self._governor.observe_probe(self._indices[combo.name], seconds)
+        self._reviewed_pace = (0.0, 0.0)
+
+    def observe_scene(self, resemblance: Resemblance) -> None:
+        self._policy.update(resemblance, self.crowd.signature)
+        self._new_scene = True
+
+    def probe(self, time: float, *, idle: bool = False) -> Combo | None:
+        """Now and then, another combo to try on one frame. Tell `observe_probe` how long it took."""
+        return self._combo_to_retime(time) or (None if idle else self._combo_for_small_people(time))
+
+    def _combo_to_retime(self, time: float) -> Combo | None:
+        """A combo that was found slow is not run, so would never be found quick again once a burst of load had gone."""
+        if self._pinned is not None or self.over_budget:
+            return None
+        for combo in np.flatnonzero(self._next_retimings <= time).tolist():
+            self._next_retimings[combo] = time + _RETIMING_SECONDS
+            costs, uncorrected = self._costs(), self._governor.uncorrected_costs[combo] / self.duty
+            if combo != self._current and costs[combo] > uncorrected:
+                costs[combo] = uncorrected
+                if self._best(costs, incumbent=True) == combo:
+                    return self._combos[combo]
+        return None
+
+    def _combo_for_small_people(self, time: float) -> Combo | None:
+        """A small input hides the people who call for a large one."""
+        if self._next_probe is None:
+            self._next_probe = time + _PROBE_SECONDS / 5
+        if time < self._next_probe or not self._adapts or not self._requirements.continuous:
+            return None
+        self._next_probe = time + _PROBE_SECONDS
+        costs, sizes = self._costs(), np.array([combo.size for combo in self._combos])
+        able = (sizes >= _PROBE_GAIN * self.combo.size) & (costs * self.budget_fps <= _PROBE_FRAMES)
+        if self.over_budget or not able.any():
+            return None
+        chosen = int(np.where(able, self._policy.errors_on_small_people, np.inf).argmin())
+        self._next_probe = time + max(_PROBE_SECONDS, costs[chosen] / _PROBE_SHARE)
+        return self._combos[chosen]
+
+    def review(self, time: float) -> Switch | None:
+        """Call after every frame; `time` is that frame's."""
+        self._governor.frame_interval, self._reviewed_at = (time - self._reviewed_at) * self._started, time
+        if not self._started:
+            self._started = True
+            if self._pinned is not None:
+                return Switch(None, self.combo.name, "pinned", "pinned by the configuration")
+            first = self._move(
+                self._best(self._costs(), incumbent=False), "start", f"best for {self._policy.grounds}", calm=True
+            )
+            return Switch(None, first.combo, first.reason, first.detail)
+        if self._pinned is not None:
+            return None
+        if self.over_budget:
+            return self._step_down(time)
+        if time < self._held_until or (time < self._next_review and not self._new_scene):
+            return None
+        return self._improve(time)
+
+    def _step_down(self, time: float) -> Switch | None:
+        costs = self._costs()
+        best = self._best(costs, incumbent=False)
+        if best == self._current:
+            return None
+        # A step up that had to be taken back makes the next one wait twice as long.
+        regretted = time - self._stepped_up_at < 3 * self._hold
+        self._hold = min(2 * self._hold, _LONGEST_HOLD_SECONDS) if regretted else _FIRST_HOLD_SECONDS
+        self._held_until, self._stepped_up_at = time + self._hold, -np.inf
+        self._next_retimings[self._current] = time + _FIRST_RETIMING_SECONDS
+        detail = (
+            f"{self.combo.name} needs {1e3 * costs[self._current]:.0f} ms of the {1e3 / self.budget_fps:.0f} allowed"
+        )
+        return self._move(best, "limit" if self.duty < 1 else "overload", detail, calm=False)
+
+    def _improve(self, time: float) -> Switch | None:
+        costs = self._costs()
+        new_scene, self._new_scene, self._next_review = self._new_scene, False, time + _REVIEW_SECONDS
+        pace = (costs[self._current] * self.source_fps, costs[self._current] * self.budget_fps)
+        if not new_scene and np.allclose(self._reviewed_pace, pace, rtol=_SAME_PACE, atol=0):
+            return None
+        self._reviewed_pace = pace
+        best = self._best(costs, incumbent=True)
+        if best == self._current:
+            return None
+        if costs[best] > costs[self._current]:
+            self._stepped_up_at = time
+        self._held_until = time + _FIRST_HOLD_SECONDS
+        if new_scene:
+            return self._move(best, "scene", f"better for {self._policy.grounds}", calm=True)
+        return self._move(best, "speed", f"better at the present speed, {1e3 * costs[best]:.0f} ms a frame", calm=True)
+
+    def _move(self, combo: int, reason: str, detail: str, *, calm: bool) -> Switch:
+        previous, self._current = self.combo.name, combo
+        self._governor.switched(calm=calm)
+        self._reviewed_pace = (0.0, 0.0)
+        return Switch(previous, self.combo.name, reason, detail)
+
+    def _costs(self) -> Floats:
+        return self._governor.costs / self.duty
+
+    def _best(self, costs: Floats, *, incumbent: bool) -> int:
+        """Among equals the cheapest, but an incumbent is left only for a clear gain or a large saving."""
+        fits = costs * self.budget_fps <= _ENTRY_SHARE
+        fits[self._current] |= incumbent
+        if not fits.any():
+            return int(costs.argmin())
+        # An answer that arrives before the next frame is as good as an instant one.
+        late = (costs * self.source_fps > 1) & self._requirements.drops_frames
+        errors = np.where(fits, self._policy.expected_errors(costs * late), np.inf)
+        equal, clear = (0.0, 0.0) if self.follows_paper else (_EQUAL_ERRORS, _CLEAR_GAIN)
+        best = int(np.where(errors <= errors.min() + equal, costs, np.inf).argmin())
+        stays = errors[self._current] < errors.min() + clear and costs[best] > 0.6 * costs[self._current]
+        return self._current if incumbent and stays else best

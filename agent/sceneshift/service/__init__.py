@@ -1,0 +1,1 @@
+"""The running agent: its loop, its threads and its signals."""

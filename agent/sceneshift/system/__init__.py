@@ -1,0 +1,1 @@
+"""Files, locks, secrets, signals and child processes."""

@@ -1,0 +1,33 @@
+"""The tracker's settings. Every lifetime is in seconds, since the detector's rate changes."""
+
+from dataclasses import dataclass, field
+
+from sceneshift.tracking.kalman import Noise
+
+
+@dataclass(frozen=True)
+class Tuning:
+    noise: Noise = field(default_factory=Noise)
+    weak_share: float = 0.4  # of the threshold; weaker detections are ignored
+    sure_margin: float = 0.15  # above the threshold; such a detection is published at first sight
+    fading_margin: float = 0.06  # below the threshold; a track whose mean score sinks there is withheld
+    score_seconds: float = 0.5  # the span of that mean
+    # Signs and posts score just above the threshold. What has never moved must do better than that, on average.
+    fixture_margin: float = 0.1
+    fixture_seconds: float = 1.0
+    fixture_reach: float = 0.25  # in heights; a box that has been further from its first has moved
+    gate: float = 27.0  # the dearest match to a strong detection
+    weak_gate: float = 13.0
+    uncertainty_weight: float = 0.8
+    appearance_weight: float = 54.0
+    appearance_seconds: float = 1.7  # how fast a remembered appearance follows the person
+    weak_noise_power: float = 2.2  # how much less a weak detection's box is trusted
+    aspect_pull: float = 0.25  # how far a box's width is drawn to a walking person's, since limbs swing
+    braking: float = 0.5  # the rate at which an unseen person is assumed to slow down
+    coast_seconds: float = 0.14  # published without a detection, in plain view
+    hidden_seconds: float = 1.2  # the same, behind somebody else; and never for longer than it was seen
+    hidden_cover: float = 0.5
+    memory_seconds: float = 4.0  # its id waits this long for the person to reappear
+    duplicate_iou: float = 0.45  # a detection that overlaps a tracked person so much starts no track
+    reclaim_seconds: float = 0.5  # for so long after being missed, that person takes it even if it looks wrong
+    reclaim_noise_factor: float = 6.0  # how much less its box is then trusted

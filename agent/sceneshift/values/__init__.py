@@ -1,0 +1,84 @@
+"""The small values that stages pass to each other.
+
+A box is always left, top, width, height, in source pixels counted from 0. It may reach outside the frame.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Floats32 = NDArray[np.float32]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Image = NDArray[np.uint8]  # (height, width, 3) in BGR, or (height, width) in grey
+Size = tuple[int, int]  # width, height
+Box = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Frame:
+    number: int  # counts source frames from 1, dropped ones included
+    captured: float  # seconds on the pipeline's clock, which never steps
+    stamp: float  # what messages call `time`: Unix seconds, or media time
+    size: Size
+    image: Image  # empty in replays, which recall what was seen in it
+    top: int = 0  # the source row at which this picture begins, if it is a band of the frame
+
+
+@dataclass(frozen=True)
+class Detections:
+    boxes: Floats  # (n, 4)
+    scores: Floats  # (n,), 0..1
+    appearances: Floats | None = None  # (n, APPEARANCE_LENGTH) colours, where the frame was at hand
+    best_dropped: float = 0.0  # the highest score that a limit on their number left out
+
+    @staticmethod
+    def none() -> "Detections":
+        return Detections(np.empty((0, 4)), np.empty(0))
+
+
+@dataclass(frozen=True)
+class Track:
+    """One person on one frame."""
+
+    id: int
+    box: Box  # left, top, width, height
+    velocity: tuple[float, float]  # of the centre, in pixels a second
+    score: float
+    predicted: bool = False  # no detection on this frame
+
+
+@dataclass(frozen=True)
+class Resemblance:
+    """How far one window of video is from each scenario."""
+
+    flow: Floats  # (scenarios,) GFK distances
+    plain: Floats  # (scenarios,) squared distances between means
+
+    @property
+    def nearest(self) -> int:
+        return int(self.flow.argmin())
+
+
+@dataclass(frozen=True)
+class Switch:
+    previous: str | None  # None for a run's first choice
+    combo: str
+    reason: str  # one word for programs
+    detail: str  # one sentence for people
+
+
+@dataclass(frozen=True)
+class Result:
+    """What the pipeline made of one frame."""
+
+    frame: Frame
+    combo: str
+    scenario: int
+    tracks: list[Track]
+    ended: list[int]  # ids that were published once and will never be again
+    switches: list[Switch]  # changes of combo since the result before
+    detected: bool = True  # False when an empty, still scene spared the detector
+    capped: bool = False  # the limit on detections left somebody out

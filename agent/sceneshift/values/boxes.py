@@ -1,0 +1,43 @@
+"""Geometry of boxes, singly and in (n, 4) arrays."""
+
+import numpy as np
+
+from sceneshift.values import Box, Floats
+
+
+def centres(boxes: Floats) -> Floats:
+    return boxes[:, :2] + boxes[:, 2:] / 2
+
+
+def areas(boxes: Floats) -> Floats:
+    return boxes[:, 2] * boxes[:, 3]
+
+
+def intersections(first: Floats, second: Floats) -> Floats:
+    """(len(first), len(second)) shared areas."""
+    across = _shared_lengths(first[:, 0], first[:, 2], second[:, 0], second[:, 2])
+    return across * _shared_lengths(first[:, 1], first[:, 3], second[:, 1], second[:, 3])
+
+
+def _shared_lengths(starts: Floats, lengths: Floats, other_starts: Floats, other_lengths: Floats) -> Floats:
+    """One axis at a time, since numpy is several times slower over a last axis of two."""
+    shared = np.minimum.outer(starts + lengths, other_starts + other_lengths) - np.maximum.outer(starts, other_starts)
+    return np.asarray(np.maximum(shared, 0, out=shared))
+
+
+def ious(first: Floats, second: Floats) -> Floats:
+    """(len(first), len(second)) intersections over unions."""
+    shared = intersections(first, second)
+    return shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-9)
+
+
+def shared_area(first: Box, second: Box) -> float:
+    across = min(first[0] + first[2], second[0] + second[2]) - max(first[0], second[0])
+    if across <= 0:
+        return 0.0
+    return across * max(min(first[1] + first[3], second[1] + second[3]) - max(first[1], second[1]), 0)
+
+
+def iou(first: Box, second: Box) -> float:
+    shared = shared_area(first, second)
+    return shared and shared / (first[2] * first[3] + second[2] * second[3] - shared)

@@ -1,0 +1,30 @@
+"""What a pipeline asks of the runner, and what it gets back."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from sceneshift.values import Detections, Frame
+from sceneshift.values.family import Combo, Family
+
+
+@dataclass(frozen=True)
+class Job:
+    family: Family
+    combo: Combo
+    frame: Frame  # the whole of it, or a band
+
+
+@dataclass(frozen=True)
+class JobResult:
+    job: Job
+    detections: Detections  # in the pixels of the job's frame
+    seconds: float  # of detection, without loading or waiting
+
+
+class JobRunner(Protocol):
+    """`sceneshift.runner.runner.Runner`, or recordings in its place."""
+
+    def load(self, job: Job) -> None:
+        """Gets ready for jobs like this one, so that none of them waits for its network."""
+
+    def run(self, job: Job) -> JobResult: ...

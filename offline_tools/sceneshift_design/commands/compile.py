@@ -1,0 +1,59 @@
+"""`sceneshift-design compile`."""
+
+import argparse
+import logging
+from pathlib import Path
+
+from sceneshift.artifact.file import pack, unpack
+from sceneshift.system.storage import check_writable, write_atomically
+from sceneshift_design.commands.arguments import AUTO, FPS, PROFILE_HELP, add_shared, auto_or_between
+from sceneshift_design.datasets.sequence import open_sequences
+from sceneshift_design.design.compiler import Compiler
+from sceneshift_design.design.design import Options
+from sceneshift_design.detectors import DETECTORS_HELP, check_deployable, choose_families
+from sceneshift_design.evaluation.policies import Trial
+from sceneshift_design.profiles import choose_profile
+from sceneshift_design.report.file import write_report
+from sceneshift_design.report.findings import Findings, on_shipped_boards
+from sceneshift_design.sweep.sweep import sweep
+
+log = logging.getLogger(__name__)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", type=Path, required=True, metavar="SITE.ssa")
+    add("--profile", metavar="P.json", help=f"{PROFILE_HELP} (default: time this machine)")
+    add("--fps", type=FPS, default=Options.fps, metavar="N", help="the artifact's default budget (default: 10)")
+    auto = f"or {AUTO} to cross-validate (default: %(default)s)"
+    add("--scenarios", type=auto_or_between(1, 200), default=Options.scenarios, metavar="N", help=f"how many, {auto}")
+    add("--rank", type=auto_or_between(1, 50), default=Options.rank, metavar="N", help=f"of their subspaces, {auto}")
+    add("--detectors", metavar="A,B", help=DETECTORS_HELP)
+    add("--keep-all", action="store_true", help="keep the combos that win at no speed on this footage")
+    add_shared(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    for path in filter(None, (args.output, args.report)):
+        check_writable(path)
+    families = choose_families(args.detectors)
+    check_deployable(families)
+    profile = choose_profile(args.profile, families, args.threads)
+    sequences = open_sequences(args.sequences)
+    recordings = sweep(sequences, families, args.scheduler)
+    sizes = {"scenarios": args.scenarios, "rank": args.rank}
+    options = Options(args.fps, **{field: value for field, value in sizes.items() if value != AUTO})
+    compiler = Compiler(families, profile, [family.name for family in families if args.detectors or args.keep_all])
+    artifact, pairs = compiler.compile(recordings, options, [field for field in sizes if sizes[field] == AUTO])
+    content = pack(artifact)
+    write_atomically(args.output, content)
+    for note in artifact.provenance.notes:
+        log.info("note: %s", note)
+    counts = f"{len(artifact.scene.scenarios)} scenarios, {len(artifact.combos)} combos, for {profile.title}"
+    log.info("wrote %s: id %s, %.2f MB, %s", args.output, unpack(content).id, len(content) / 1e6, counts)
+    if args.report:
+        trials = [Trial(*pair) for pair in pairs or [(recording, artifact) for recording in recordings]]
+        split = "halves, each way" if pairs else None
+        write_report(
+            args.report, Findings.of(artifact, sequences, recordings, trials, split, on_shipped_boards(trials, profile))
+        )

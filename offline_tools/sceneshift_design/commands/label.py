@@ -1,0 +1,75 @@
+"""`sceneshift-design label`."""
+
+import argparse
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from sceneshift.capture.footage import Footage, open_footage
+from sceneshift.errors import BadInput
+from sceneshift_design.commands.arguments import between
+from sceneshift_design.labelling.stretches import choose_stretches
+from sceneshift_design.labelling.teachers import BUNDLED, DEFAULT_TEACHER, choose_teacher
+from sceneshift_design.labelling.writing import SHEET, check_replaceable, write_sequence
+
+log = logging.getLogger(__name__)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("videos", nargs="+", type=Path, metavar="VIDEO", help="a video file, or a folder of frames")
+    add("-o", "--output", type=Path, required=True, metavar="DIR", help="gets one folder for each sequence")
+    add(
+        "--teacher",
+        metavar="NAME",
+        help=f"{BUNDLED}, which needs no download, or a DETR's name or folder (default: {DEFAULT_TEACHER})",
+    )
+    add(
+        "--seconds",
+        type=between(float, 1, 3600),
+        default=120,
+        metavar="N",
+        help="to label in all; from longer footage, varied stretches are chosen (default: 120)",
+    )
+    add("--rate", type=between(float, 0.5, 1000), metavar="N", help="frames that the teacher sees in each second")
+
+
+def run(args: argparse.Namespace) -> None:
+    footage = _named_apart([_measured(open_footage(path)) for path in dict.fromkeys(args.videos)])
+    if args.output.exists() and not args.output.is_dir():
+        raise BadInput(f"{args.output}: is a file; name a folder")
+    stretches = choose_stretches(footage, args.seconds)
+    folders = [args.output / stretch.name for stretch in stretches]
+    for folder in folders:
+        check_replaceable(folder)
+    args.output.mkdir(parents=True, exist_ok=True)
+    teacher = choose_teacher(args.teacher)
+    teacher = replace(teacher, rate=args.rate or teacher.rate)
+    anybody = False
+    for stretch, folder in zip(stretches, folders, strict=True):
+        labels = write_sequence(stretch, teacher, folder)
+        tracks, seconds = (
+            len(np.unique(labels.ids[labels.scored])),
+            (stretch.stop - stretch.start) / stretch.footage.fps,
+        )
+        log.info("%s: %.0f s, %d tracks; check %s", folder.name, seconds, tracks, folder / SHEET)
+        anybody |= tracks > 0
+    if not anybody:
+        log.info("note: the teacher found nobody, and a design needs footage with people in it")
+    log.info("wrote %s, model-labelled by %s", args.output, teacher.name)
+
+
+def _measured(footage: Footage) -> Footage:
+    """A raw stream has no header to state its length."""
+    return footage if footage.length else replace(footage, length=footage.count_frames())
+
+
+def _named_apart(footage: list[Footage]) -> list[Footage]:
+    """Names become folders' names, and every camera calls its files video.mp4."""
+    names = [Path(each.name).name.lstrip(".") or "video" for each in footage]
+    return [
+        replace(each, name=name if names.count(name) == 1 else f"{name}-{number}")
+        for number, (each, name) in enumerate(zip(footage, names, strict=True), 1)
+    ]

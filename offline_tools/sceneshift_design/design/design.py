@@ -1,0 +1,62 @@
+"""Recordings and a platform's profile in, an artifact out. The same input gives the same bytes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+
+from threadpoolctl import threadpool_limits
+
+from sceneshift.artifact.content import Artifact, Footage, Provenance
+from sceneshift.errors import BadInput
+from sceneshift.values.family import Combo, Family
+from sceneshift.values.profile import Profile
+from sceneshift_design.design.scenarios import cluster
+from sceneshift_design.design.table import fill_table
+from sceneshift_design.design.thresholds import Rule, choose_threshold
+from sceneshift_design.detectors import check_finds_people
+from sceneshift_design.sweep.recording import Recording
+
+_STILLS_WINDOW = 10  # as the paper has for INRIA
+
+
+@dataclass(frozen=True)
+class Options:
+    fps: float = 10.0
+    scenarios: int = 15
+    rank: int = 10
+    window: int = 30
+    thresholds: Rule = "accuracy"
+
+
+def design(recordings: Sequence[Recording], families: Sequence[Family], profile: Profile, options: Options) -> Artifact:
+    if not any(recording.labels.scored.any() for recording in recordings):
+        raise BadInput("the labels hold no pedestrians, so there is nothing to design for")
+    check_finds_people(recordings, families)
+    recordings = sorted(recordings, key=lambda recording: (recording.digest, recording.labels.digest))
+    combos = tuple(
+        Combo(
+            name=name, family=family.name, size=size, threshold=choose_threshold(recordings, name, options.thresholds)
+        )
+        for family in families
+        for size in family.sizes
+        for name in [family.combo_name(size)]
+    )
+    window = _STILLS_WINDOW if all(recording.stills for recording in recordings) else options.window
+    # Threads sum in varying order, which would change the last bits.
+    with threadpool_limits(1):
+        clustering = cluster(recordings, options.scenarios, options.rank, window)
+    notes = []
+    if (found := len(clustering.model.scenarios)) < options.scenarios:
+        notes.append(f"the footage has too few distinct windows for {options.scenarios} scenarios, so it gives {found}")
+    footage = tuple(
+        Footage(name=r.name, digest=r.digest, frames=r.length, model_labelled=r.model_labelled) for r in recordings
+    )
+    return Artifact(
+        fps=float(options.fps),
+        profile=profile,
+        scene=clustering.model,
+        families=tuple(families),
+        combos=combos,
+        table=fill_table(recordings, clustering.assignments, combos, profile),
+        provenance=Provenance(release=version("sceneshift"), footage=footage, notes=tuple(notes)),
+    )

@@ -1,0 +1,102 @@
+"""PCA for each feature family, and the clustering of windows into scenarios."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.cluster import KMeans
+
+from sceneshift.artifact.arrays import Array, QuantisedRows
+from sceneshift.artifact.content import Pca, Scenario, SceneModel
+from sceneshift.artifact.recipe import FAMILY_LENGTHS, RECIPE, REDUCED_LENGTHS
+from sceneshift.scene.projection import Projection
+from sceneshift.scene.subspace import fit_subspace
+from sceneshift.selection.crowd import size_and_pace
+from sceneshift.values import Floats, Floats32, Ints
+from sceneshift.values.boxes import centres
+from sceneshift_design.sweep.recording import Recording
+
+_MOST_PCA_FRAMES = 6000
+_MOST_SUBSPACE_FRAMES = 400
+_PACE_SECONDS = 0.4
+
+
+@dataclass(frozen=True)
+class Clustering:
+    model: SceneModel
+    assignments: list[Ints]  # for each recording, every frame's scenario
+
+
+def cluster(recordings: Sequence[Recording], count: int, rank: int, window: int) -> Clustering:
+    """At most `count` scenarios: no more than there are windows that differ."""
+    step = -(-sum(recording.length for recording in recordings) // _MOST_PCA_FRAMES)
+    reductions = _fit_reductions(np.vstack([recording.features[::step] for recording in recordings]))
+    # Through the quantised bases, so that scenarios lie where the device will look for them.
+    project = Projection(reductions)
+    windows = [
+        project(features)
+        for recording in recordings
+        for features in np.array_split(recording.features, max(recording.length // window, 1))
+    ]
+    labels = _k_means(np.array([frames.mean(0) for frames in windows]), count)
+    by_frame = np.repeat(labels, [len(frames) for frames in windows])
+    assignments = np.split(by_frame, np.cumsum([recording.length for recording in recordings])[:-1])
+    people = np.vstack([_people(*pair) for pair in zip(recordings, assignments, strict=True)])
+    scenarios = tuple(
+        _scenario(
+            [windows[index] for index in np.flatnonzero(labels == label)], rank, people[people[:, 0] == label, 1:]
+        )
+        for label in range(labels.max() + 1)
+    )
+    return Clustering(
+        SceneModel(recipe=RECIPE, window=window, rank=rank, reductions=reductions, scenarios=scenarios), assignments
+    )
+
+
+def _fit_reductions(features: Floats32) -> tuple[Pca, ...]:
+    families = np.split(features, np.cumsum(list(FAMILY_LENGTHS.values()))[:-1], axis=1)
+    return tuple(_fit_pca(name, samples.astype(float)) for name, samples in zip(FAMILY_LENGTHS, families, strict=True))
+
+
+def _fit_pca(family: str, samples: Floats) -> Pca:
+    """Scaled so that a family's share of all variance is its share of the 1288 dimensions."""
+    mean = samples.mean(0)
+    centred = samples - mean
+    variances, directions = np.linalg.eigh(centred.T @ centred / len(samples))
+    kept = min(REDUCED_LENGTHS[family], int((variances > 1e-10).sum()))
+    scale = (REDUCED_LENGTHS[family] / sum(REDUCED_LENGTHS.values()) / max(variances.sum(), 1e-6)) ** 0.5
+    return Pca(family=family, mean=Array.of(mean), basis=QuantisedRows.of(scale * directions.T[::-1][:kept]))
+
+
+def _k_means(means: Floats, count: int) -> Ints:
+    """Numbered in order of first appearance."""
+    count = min(count, len({row.round(4).tobytes() for row in means}))
+    labels = KMeans(count, n_init=10, random_state=0).fit_predict(means) if count > 1 else np.zeros(len(means), int)
+    order = list(dict.fromkeys(labels.tolist()))
+    return np.array([order.index(label) for label in labels])
+
+
+def _people(recording: Recording, assignment: Ints) -> Floats:
+    """(labelled boxes, 3) scenario, size and pace. Pace is taken over several frames, since labels jitter."""
+    labels = recording.labels
+    order = np.flatnonzero(labels.scored)[np.argsort(labels.ids[labels.scored], kind="stable")]
+    ids, frames, boxes = labels.ids[order], labels.frames[order], labels.boxes[order]
+    later = np.minimum(
+        np.arange(len(ids)) + math.ceil(_PACE_SECONDS * recording.fps), ids.searchsorted(ids, "right") - 1
+    )
+    seconds = np.maximum(frames[later] - frames, 1) / recording.fps
+    velocities = (centres(boxes[later]) - centres(boxes)) / seconds[:, None]
+    return np.column_stack([assignment[frames - 1], size_and_pace(boxes, velocities, recording.size)])
+
+
+def _scenario(windows: list[Floats], rank: int, people: Floats) -> Scenario:
+    frames = np.vstack(windows)
+    mean = frames.mean(0)
+    return Scenario(
+        mean=Array.of(mean),
+        basis=QuantisedRows.of(fit_subspace(frames[:: -(-len(frames) // _MOST_SUBSPACE_FRAMES)], rank).basis.T),
+        frames=len(frames),
+        radius=round(float(np.square(frames - mean).sum(1).mean()), 6),
+        crowd=tuple(people.mean(0).round(4).tolist()) if len(people) else None,
+    )

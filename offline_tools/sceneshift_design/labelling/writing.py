@@ -1,0 +1,82 @@
+"""A stretch of video becomes a sequence on disk: whole, or not at all."""
+
+import shutil
+from pathlib import Path
+
+import cv2
+from tqdm import tqdm
+
+from sceneshift.capture.footage import VIDEO_SUFFIXES, open_footage
+from sceneshift.errors import BadInput
+from sceneshift_design.datasets.labels import Labels
+from sceneshift_design.datasets.mot import mot_text
+from sceneshift_design.datasets.sequence import TEACHER_NOTE, TRUTH, file_digest
+from sceneshift_design.labelling.contact_sheet import contact_sheet, frames_shown
+from sceneshift_design.labelling.linking import label_frames
+from sceneshift_design.labelling.stretches import Stretch
+from sceneshift_design.labelling.teachers import Teacher
+
+SHEET = "contact-sheet.jpg"
+
+
+def check_replaceable(folder: Path) -> None:
+    """Only labels that are still as a teacher left them may be written over."""
+    note, truth = folder / TEACHER_NOTE, folder / TRUTH
+    if folder.exists() and not (
+        note.is_file() and truth.is_file() and file_digest(truth).encode() in note.read_bytes()
+    ):
+        raise BadInput(f"{folder} is there already, and is not as `label` left it; move it, or choose another -o")
+
+
+def write_sequence(stretch: Stretch, teacher: Teacher, folder: Path) -> Labels:
+    staged = folder.with_name(f".{folder.name}.partial")
+    shutil.rmtree(staged, ignore_errors=True)
+    (staged / TRUTH).parent.mkdir(parents=True)
+    try:
+        labels = _fill(staged, stretch, teacher, folder.name)
+        check_replaceable(folder)
+        shutil.rmtree(folder, ignore_errors=True)
+        staged.rename(folder)
+    finally:
+        shutil.rmtree(staged, ignore_errors=True)
+    return labels
+
+
+def _fill(folder: Path, stretch: Stretch, teacher: Teacher, name: str) -> Labels:
+    """The teacher sees the frames as they were stored, since those are what the detectors will be judged on."""
+    source = stretch.footage
+    length = _store_frames(stretch, folder)
+    (folder / "seqinfo.ini").write_text(
+        f"[Sequence]\nname={' '.join(name.split())}\nframeRate={source.fps:.6g}\nseqLength={length}\n"
+        f"imWidth={source.size[0]}\nimHeight={source.size[1]}\n",
+        "utf-8",
+        "replace",
+    )
+    footage = open_footage(folder)
+    images = tqdm(footage.images(), name, length, unit="frame", delay=1, disable=None, leave=False)
+    labels = label_frames(images, footage.fps, teacher)
+    (folder / TRUTH).write_text(mot_text(labels))
+    (folder / TEACHER_NOTE).write_text(
+        f"Model-labelled by {teacher.name}. Delete this file once a person has corrected the labels.\n"
+        f"SHA-256 of gt.txt as it was written: {file_digest(folder / TRUTH)}\n",
+        "utf-8",
+    )
+    shown = frames_shown(length)
+    pictures = {frame: image for frame, image in enumerate(footage.images(), 1) if frame in shown}
+    (folder / SHEET).write_bytes(contact_sheet(pictures, labels))
+    return labels
+
+
+def _store_frames(stretch: Stretch, folder: Path) -> int:
+    """A whole video is copied as it is. Returns the number of frames."""
+    source, suffix = stretch.footage, stretch.footage.files[0].suffix.lower()
+    if stretch.whole and suffix in VIDEO_SUFFIXES:
+        shutil.copyfile(source.files[0], folder / f"video{suffix}")
+        return source.count_frames()
+    (folder / "img1").mkdir()
+    length = 0
+    for length, image in enumerate(source.images_at(range(stretch.start, stretch.stop)), 1):
+        (folder / f"img1/{length:06}.jpg").write_bytes(cv2.imencode(".jpg", image)[1].tobytes())
+    if not length:
+        raise BadInput(f"{source.files[0]}: cannot be decoded from frame {stretch.start + 1} on")
+    return length

@@ -1,0 +1,67 @@
+"""One board's accuracy, speed, load and power, from replays at its latencies."""
+
+import statistics
+from dataclasses import dataclass
+
+from sceneshift.values.profile import Profile
+from sceneshift_design.design.validation import Pairs
+from sceneshift_design.evaluation.policies import Trial
+from sceneshift_design.evaluation.slowdown import Slowdown
+from sceneshift_design.sweep.recording import Recording
+
+_SATURATED = 0.9
+
+
+@dataclass(frozen=True)
+class Prediction:
+    profile: Profile
+    hota: float
+    fps: float
+    fps_short: float  # of the budget, on the footage where it falls furthest short
+    cpu_share: float  # of all the board's cores, decoding included
+    decoding: float  # the cores that decoding asks for, on the hardest footage
+    watts: float | None
+    combo: str  # the one it runs most
+
+
+def predict(profile: Profile, pairs: Pairs, fps: float) -> Prediction:
+    """Replays decode for free, so decoding is counted here, as is the throttling that the profile saw."""
+    cores = max(profile.cores or profile.threads + 1, profile.threads)
+    scores, rates, shortfalls, loads = [], [], [], []
+    for recording, artifact in pairs:
+        decoding, camera = _decoding_load(profile, recording), fps if recording.stills else recording.fps
+        slowdown = profile.soak.slowdown if profile.soak else 1.0
+        if cores == profile.threads:
+            slowdown /= max(1 - decoding / cores, 0.1)
+        score = Trial(recording, artifact, profile=profile, slowdown=Slowdown((slowdown,)), fps=fps).score()
+        # One thread decodes, so it may be what sets the pace.
+        decoded = camera / max(decoding, 1)
+        fastest = 1 / (slowdown * min(profile.frame_seconds(combo.name) for combo in artifact.combos))
+        # Below the budget with time to spare is an empty scene, and no fault of the board's.
+        strained = score.fps if not score.holds_budget and score.cpu_share > _SATURATED else fastest
+        scores.append(score)
+        rates.append(min(score.fps, decoded, fastest))
+        shortfalls.append(max(min(fps, camera) - min(strained, decoded, fastest), 0))
+        loads.append(min((score.cpu_share * profile.threads + min(decoding, 1)) / cores, 1))
+    load = statistics.fmean(loads)
+    return Prediction(
+        profile=profile,
+        hota=statistics.fmean(score.hota for score in scores),
+        fps=statistics.fmean(rates),
+        fps_short=max(shortfalls),
+        cpu_share=load,
+        decoding=max(_decoding_load(profile, recording) for recording, _ in pairs),
+        watts=_watts(profile, load),
+        combo=statistics.mode(combo for score in scores for combo in score.combo_per_window),
+    )
+
+
+def _decoding_load(profile: Profile, recording: Recording) -> float:
+    """In cores. Every frame is decoded, whether or not it is then dropped."""
+    return (profile.decoding or 0) * recording.size[0] * recording.size[1] / 1e6 * recording.fps
+
+
+def _watts(profile: Profile, load: float) -> float | None:
+    if profile.watts is None or profile.idle_watts is None:
+        return profile.watts
+    return profile.idle_watts + load * (profile.watts - profile.idle_watts)

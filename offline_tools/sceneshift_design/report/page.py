@@ -1,0 +1,69 @@
+"""Findings as HTML. Pictures are embedded, and every name is escaped."""
+
+import base64
+from typing import Any
+
+import jinja2
+
+from sceneshift.artifact.description import describe_content
+from sceneshift_design.report import plots
+from sceneshift_design.report.findings import Findings
+from sceneshift_design.sweep.recording import Recording
+
+_MOST_PLOTS = 24
+_POLICIES = {
+    "default": "The agent",
+    "best fixed": "The best fixed combo, chosen on the design footage",
+    "nearest": "The paper's rule: nearest scenario",
+    "hindsight": "The best fixed combo for each stretch, in hindsight",
+}
+_WORST_SHOWN = 25  # points behind a scenario's best at which the heat map is darkest
+
+
+def render(findings: Findings) -> str:
+    outcome, artifact = findings.outcome, findings.artifact
+    summaries = outcome.summaries
+    combos = [combo.name for combo in outcome.trials[0].artifact.combos]
+    selected = sorted({combo for scores in outcome.scores for combo in scores["default"].combo_per_window})
+    fps = findings.choice.constraints.fps
+    runs = sorted(zip(outcome.trials, outcome.scores, strict=True), key=lambda run: _place(run[0].recording))
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("sceneshift_design.report", ""), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters["embedded"] = lambda content, kind: (
+        f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+    )
+    description = describe_content(artifact)
+    return environment.get_template("page.html").render(
+        artifact=description,
+        designed_for=artifact.profile.title,
+        outcome=outcome,
+        fps=fps,
+        policies={title: summaries[name] for name, title in _POLICIES.items() if name in summaries},
+        model_labelled=any(trial.recording.model_labelled for trial in outcome.trials),
+        portraits=findings.portraits,
+        heat=_heat,
+        windows=[
+            (_title(trial.recording), plots.misses_per_window(scores, combos, selected))
+            for trial, scores in runs[:_MOST_PLOTS]
+        ],
+        unplotted=max(len(runs) - _MOST_PLOTS, 0),
+        speed=plots.accuracy_against_speed(outcome, combos, fps),
+        choice=findings.choice,
+        boards=plots.cost_against_accuracy(findings.choice),
+    )
+
+
+def _heat(scenario: dict[str, Any], combo: str) -> str:
+    """Scenarios differ in difficulty far more than combos do, so each column is shaded from its own best."""
+    behind = min((scenario["errors"][combo] - min(scenario["errors"].values())) / _WORST_SHOWN, 1) ** 0.7
+    return f"hsl(24 90% {98 - 42 * behind:.0f}%)"
+
+
+def _place(recording: Recording) -> tuple[str, int]:
+    return recording.name, recording.whole[1].start if recording.whole else 0
+
+
+def _title(recording: Recording) -> str:
+    name, start = _place(recording)
+    return f"{name}, frames {start + 1} to {start + recording.length}"

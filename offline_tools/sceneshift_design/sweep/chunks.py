@@ -1,0 +1,61 @@
+"""A stretch of footage with the detectors it still lacks: the unit of work, of caching and of resuming."""
+
+import hashlib
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sceneshift.capture.footage import Footage
+from sceneshift.detectors.kinds import build_detector
+from sceneshift.errors import BadInput
+from sceneshift.runner.runner import detect_with_appearances
+from sceneshift.values import Detections, Image
+from sceneshift.values.family import Family
+from sceneshift.values.thumbnails import thumbnail
+from sceneshift_design.sweep.cache import Arrays
+from sceneshift_design.sweep.recording import to_arrays
+
+CHUNK_FRAMES = 150
+
+
+@dataclass(frozen=True)
+class Chunk:
+    footage: Footage
+    start: int  # frames before it
+    stop: int
+    fingerprint: str  # of its thumbnails, when the footage is read from the beginning
+    combos: dict[str, tuple[Family, int]]  # by the cache key that each result is for
+
+
+def fingerprint(thumbnails: Image) -> str:
+    return hashlib.sha256(thumbnails.tobytes()).hexdigest()
+
+
+def survey(footage: Footage) -> Arrays:
+    """One pass from the beginning, which also finds the true length: a video's header may be wrong."""
+    return {"thumbnails": np.array([thumbnail(image) for image in footage.images()])}
+
+
+def detect_in(chunk: Chunk) -> dict[str, Arrays]:
+    """Seeking lands on the wrong frame in some videos. The thumbnails show that, and then the frames are counted."""
+    for seek in (True, False):
+        seen, found = _detect(chunk, chunk.footage.images(chunk.start, seek=seek))
+        if fingerprint(seen) == chunk.fingerprint:
+            return found
+    raise BadInput(
+        f"{chunk.footage.files[0]}: frames {chunk.start + 1} to {chunk.stop} differ from one reading to the next; "
+        "the file is still being written, or a worker has another copy or another OpenCV"
+    )
+
+
+def _detect(chunk: Chunk, images: Iterator[Image]) -> tuple[Image, dict[str, Arrays]]:
+    detectors = {key: build_detector(*combo, chunk.footage.size) for key, combo in chunk.combos.items()}
+    found: dict[str, list[Detections]] = {key: [] for key in detectors}
+    thumbnails = []
+    for image in itertools.islice(images, chunk.stop - chunk.start):
+        thumbnails.append(thumbnail(image))
+        for key, detector in detectors.items():
+            found[key].append(detect_with_appearances(detector, image))
+    return np.array(thumbnails), {key: to_arrays(frames) for key, frames in found.items() if frames}

@@ -1,0 +1,130 @@
+import threading
+
+import msgspec
+import pytest
+
+from sceneshift.detectors.backend import Backend
+from sceneshift.detectors.kinds import bundled_families
+from sceneshift.runner.runner import Runner
+from sceneshift.tracking.appearance import APPEARANCE_LENGTH
+from sceneshift.values import Frame
+from sceneshift.values.family import Combo
+from sceneshift.values.jobs import Job
+from tests.support.networks import found_all
+from tests.support.scenes import SIZE, TWO_WALKERS, picture
+
+PEOPLE = [walker.box(0) for walker in TWO_WALKERS]
+RUNNING = bundled_families()["stride-s"]
+FLASHED = msgspec.structs.replace(bundled_families()["stride-m"], name="stride-s")
+
+
+class Watched(Backend):
+    """Notes what is loaded, and can fail as an accelerator does."""
+
+    def __init__(self, name):
+        super().__init__()
+        self.name, self.loads, self.broken = name, [], set()
+
+    def load(self, family, size, input_size, threads):
+        self.loads.append(size)
+        real = super().load(family, size, input_size, threads)
+        place = self.name if self.accelerates(family, size) else "litert"
+
+        def network(pixels):
+            if (place, family) in self.broken:
+                raise RuntimeError("transfer failed")
+            return real(pixels)
+
+        network.blank = real.blank
+        return network
+
+
+def job(size, frame_size=SIZE, family=RUNNING, time=0.0):
+    combo = Combo(name=f"stride-s@{size}", family="stride-s", size=size, threshold=0.4)
+    return Job(family, combo, Frame(1, 0.0, 0.0, frame_size, picture(time, size=frame_size)))
+
+
+def watched(name="litert"):
+    runner = Runner()
+    runner.backend = Watched(name)
+    return runner, runner.backend
+
+
+def test_detections_come_with_appearances():
+    found = Runner().run(job(320)).detections
+    assert found_all(found, PEOPLE)
+    assert found.appearances.shape == (len(found.scores), APPEARANCE_LENGTH)
+
+
+@pytest.mark.parametrize(("name", "again"), [("litert", [320]), ("delegate", [])])
+def test_on_the_cpu_only_the_detectors_last_used_stay_loaded(name, again):
+    runner, backend = watched(name)
+    for size in (224, 320, 416, 224, 512, 224, 320):
+        runner.load(job(size))
+    assert backend.loads == [224, 320, 416, 512, *again]
+
+
+def test_a_camera_may_change_its_resolution():
+    runner = Runner()
+    for size in (SIZE, (640, 400), SIZE):
+        assert found_all(runner.run(job(416, size)).detections, PEOPLE)
+
+
+def test_a_band_and_its_whole_frame_stay_loaded_together():
+    runner, backend = watched()
+    for size in 5 * [SIZE, (SIZE[0], 180)]:
+        runner.load(job(224, size))
+    assert backend.loads == [224, 224]
+
+
+@pytest.mark.parametrize("first_to_notice", [RUNNING, FLASHED], ids=["running", "flashed"])
+def test_an_accelerator_that_fails_costs_neither_artifact_a_frame(first_to_notice):
+    runner, backend = watched("delegate")
+    for family in (RUNNING, FLASHED):
+        runner.run(job(320, family=family))
+    backend.broken |= {("delegate", RUNNING), ("delegate", FLASHED)}
+    for family in (first_to_notice, RUNNING, FLASHED):
+        assert found_all(runner.run(job(320, family=family)).detections, PEOPLE)
+    assert backend.name == "litert"
+    assert "transfer failed" in backend.problem
+
+
+def test_a_flashed_network_that_the_accelerator_cannot_run_leaves_it_to_the_others():
+    runner, backend = watched("delegate")
+    runner.run(job(320))
+    backend.broken.add(("delegate", FLASHED))
+    assert found_all(runner.run(job(320, family=FLASHED)).detections, PEOPLE)
+    assert (backend.accelerates(RUNNING, 320), backend.accelerates(FLASHED, 320)) == (True, False)
+
+
+def test_a_failure_on_the_cpu_is_not_hidden():
+    runner, backend = watched()
+    backend.broken.add(("litert", RUNNING))
+    with pytest.raises(RuntimeError, match="transfer failed"):
+        runner.run(job(320))
+
+
+def test_a_replaced_artifacts_networks_are_unloaded():
+    runner, backend = watched("delegate")
+    jobs = [job(224), job(320, family=FLASHED)]
+    for each in jobs:
+        runner.load(each)
+    runner.keep_only([FLASHED])
+    for each in jobs:
+        runner.load(each)
+    assert backend.loads == [224, 320, 224]
+
+
+def test_two_threads_that_share_a_network_get_their_own_answers():
+    runner, jobs = Runner(), [job(224), job(224, time=3)]
+    expected, answers = [runner.run(each).detections.boxes.tolist() for each in jobs], [[], []]
+
+    def work(index):
+        answers[index] += [runner.run(jobs[index]).detections.boxes.tolist() for _ in range(100)]
+
+    threads = [threading.Thread(target=work, args=(index,)) for index in (0, 1)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert answers == [100 * [boxes] for boxes in expected]

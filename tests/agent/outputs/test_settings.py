@@ -15,7 +15,7 @@ def place(kind="zones", name="hall", points=TRIANGLE):
 
 def load(tmp_path, text):
     (tmp_path / "site.toml").write_text(text, "utf-8")
-    return load_config(tmp_path / "site.toml", {}).counting
+    return load_config(tmp_path / "site.toml", {})
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def test_names_that_would_not_stay_plain_text_are_refused(tmp_path, name):
 
 @pytest.mark.parametrize("name", ["Front door", "Küche", "入口", "प्रवेश", "aisle_2.left-1"])
 def test_names_in_any_script_are_taken(tmp_path, name):
-    assert load(tmp_path, place(name=name)).zones[0].name == name
+    assert load(tmp_path, place(name=name)).counting.zones[0].name == name
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_mistakes_are_named(tmp_path, text, cause):
 
 
 def test_a_polygon_may_repeat_its_first_corner(tmp_path):
-    assert load(tmp_path, place(points="[[0, 0], [1, 0], [1, 1], [0, 0]]")).zones
+    assert load(tmp_path, place(points="[[0, 0], [1, 0], [1, 1], [0, 0]]")).counting.zones
 
 
 def test_the_command_refuses_in_one_line(tmp_path, clip):

@@ -9,7 +9,7 @@ from sceneshift.values import Detections, Image, Size
 
 InputSize = Annotated[int, msgspec.Meta(ge=32, le=2048)]
 ClassIndex = Annotated[int, msgspec.Meta(ge=0, le=9999)]
-LayoutName = Literal["ssd", "yolox", "yolov8"]
+LayoutName = Literal["ssd", "yolox", "yolov8", "yolov5", "yolo26"]
 Colours = Literal["rgb", "bgr"]
 PixelRange = Literal["0..1", "-1..1", "0..255"]
 
@@ -30,6 +30,8 @@ class Conventions(msgspec.Struct, frozen=True, kw_only=True):
     colours: Colours | None = None
     pixels: PixelRange | None = None
     letterbox: bool | None = None
+    centred: bool = False  # a letterboxed frame sits in the middle of the input, and not in its corner
+    input_step: Literal[32, 64] | None = None  # an input of open size is shaped like the frame, in multiples of this
 
 
 class Family(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

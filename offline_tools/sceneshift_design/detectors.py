@@ -17,10 +17,11 @@ from sceneshift_design.sweep.recorded import RecordedFamily
 from sceneshift_design.sweep.recording import Recording
 
 DETECTORS_HELP = (
-    "families by name, or .toml, .tflite or .forest files, with commas between (default: the networks and hog)"
+    "families by name, or .toml, .tflite, .onnx or .forest files, with commas between (default: the networks and hog)"
 )
 
 _SCENE_MODEL_BYTES = 1_500_000  # at full size
+ROOM_FOR_WEIGHTS = LARGEST_FILE - _SCENE_MODEL_BYTES
 _LEAST_FOUND = 0.005  # of the people; boxes of some other class land on a person now and then
 _FRAMES_CHECKED = 300
 
@@ -54,11 +55,11 @@ def check_deployable(families: Several[Family]) -> None:
                 f"{family.name} is only recorded detections, which no device can run, so it cannot enter an artifact; "
                 "compare it with `sceneshift-design evaluate --detectors`"
             )
-    if sum(len(family.weights) for family in families) > (room := LARGEST_FILE - _SCENE_MODEL_BYTES):
+    if sum(len(family.weights) for family in families) > ROOM_FOR_WEIGHTS:
         sizes = ", ".join(f"{family.name} {len(family.weights) / 1e6:.1f} MB" for family in families if family.weights)
         raise BadInput(
-            f"the detectors do not fit an artifact, which has room for {room / 1e6:.1f} MB of them: {sizes}; "
-            "name fewer in --detectors, or use an int8 model"
+            f"the detectors do not fit an artifact, which has room for {ROOM_FOR_WEIGHTS / 1e6:.1f} MB of them: "
+            f"{sizes}; name fewer in --detectors, or export a float16 or int8 model; `evaluate` takes larger ones"
         )
 
 
@@ -70,14 +71,14 @@ def with_stated_latencies(profile: Profile, families: Iterable[Family]) -> Profi
 def check_finds_people(recordings: Several[Recording], families: Iterable[Family]) -> None:
     """Someone else's model that is fed or read wrongly runs without complaint, and finds nobody."""
     for family in families:
-        if family.kind not in ("tflite", "recorded"):
+        if family.kind not in ("tflite", "onnx", "recorded"):
             continue
         people = found = boxes = 0
         for recording in recordings:
             for frame in range(1, recording.length + 1, recording.length // _FRAMES_CHECKED + 1):
                 rows = recording.labels.rows_of(frame)
                 truth = recording.labels.boxes[rows][recording.labels.scored[rows]]
-                seen = recording.detections[family.combo_name(family.sizes[0])].of(frame).boxes
+                seen = recording.detections[family.combo_name(family.sizes[-1])].of(frame).boxes
                 people, boxes = people + len(truth), boxes + len(seen)
                 found += int((ious(truth, seen) >= 0.5).any(1).sum())
         if found < _LEAST_FOUND * people:

@@ -7,7 +7,7 @@ import pytest
 
 from sceneshift_design.catalogue import bundled_catalogue, read_catalogue
 from sceneshift_design.detectors import choose_families
-from tests.support.networks import network, yolov8_table
+from tests.support.networks import network, onnx_network, yolov8_table
 from tests.support.programs import SHARED, design, needs_shared, refusal, succeeded
 
 MODEL = network(yolov8_table())
@@ -68,6 +68,16 @@ def test_a_download_is_ready_for_the_sweep(fetch, tmp_path):
     assert str(tmp_path / "models/tiny.toml") in succeeded(fetch("/moved")).stdout
     (family,) = choose_families(str(tmp_path / "models/tiny.toml"))
     assert (family.name, family.weights) == ("tiny", MODEL)
+
+
+def test_the_catalogues_onnx_model_is_ready_for_the_sweep(mirror, tmp_path):
+    """A stand-in is already in the folder, so nothing is fetched."""
+    (tmp_path / "yolox-nano.onnx").write_bytes(weights := onnx_network(yolov8_table()))
+    listed = read_catalogue(bundled_catalogue())["yolox-nano"]
+    text = bundled_catalogue().read_text().replace(listed.sha256, hashlib.sha256(weights).hexdigest())
+    (tmp_path / "catalogue.toml").write_text(text.replace("https://", f"http://127.0.0.1:{mirror.server_port}/"))
+    succeeded(design("models", "yolox-nano", "--catalogue", tmp_path / "catalogue.toml", "-o", tmp_path))
+    assert choose_families(str(tmp_path / "yolox-nano.toml"))[0].kind == "onnx"
 
 
 def test_a_second_download_fetches_nothing_and_keeps_the_users_edits(fetch, mirror, tmp_path):

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from sceneshift.detectors.litert import LiteRtNetwork, open_delegate
-from sceneshift.detectors.network import Network
+from sceneshift.detectors.network import Network, blank_outputs
 from sceneshift.detectors.settings import DelegateSettings
 from sceneshift.errors import BadInput
 from sceneshift.system.child import call_in_child
@@ -30,6 +30,8 @@ class Delegate:
         self._delegates = [open_delegate(settings)]
 
     def load(self, family: Family, size: int, input_size: Size | None, threads: int) -> Network:
+        if family.kind == "onnx":
+            raise BadInput("it is an ONNX model, and a delegate takes only TFLite")
         if (combo := family.combo_name(size)) not in self._compiled:
             return LiteRtNetwork(family.weights, input_size, threads, self._delegates)
         network = LiteRtNetwork(self._compiled[combo], None, threads, self._delegates)
@@ -54,8 +56,5 @@ def try_delegate(request: bytes) -> bytes:
 
 def _tensor_layout(network: Network) -> object:
     """What compiling a network, even at another input size, leaves as it is."""
-    try:
-        outputs = network(network.blank.stored)
-    except RuntimeError as error:
-        raise BadInput(str(error)) from error
+    outputs = blank_outputs(network)
     return network.blank.stored.dtype, sorted((len(output.shape), output.shape[-1:]) for output in outputs)

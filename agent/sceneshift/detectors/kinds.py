@@ -1,10 +1,11 @@
 """The ways of running a family, and the families that come with the package."""
 
 import importlib
+from collections.abc import Iterable
 from importlib.resources import files
 from types import ModuleType
 
-from sceneshift.detectors.backend import Backend
+from sceneshift.detectors.backend import Backend, require_onnx
 from sceneshift.errors import BadInput
 from sceneshift.values import Size
 from sceneshift.values.family import Detector, Family
@@ -15,6 +16,7 @@ _KINDS = {
     "hog": ("Hog", ("hog", "suppression")),
     "channels": ("ChannelDetector", ("channels.detector", "channels.pyramid", "channels.features", "channels.forest")),
     "tflite": ("ForeignDetector", ("foreign", "layouts", "suppression")),
+    "onnx": ("ForeignDetector", ("foreign", "layouts", "suppression")),
 }
 
 STRIDE_SIZES = (224, 320, 416, 512, 640, 800)
@@ -31,12 +33,24 @@ def build_detector(
     return detector
 
 
+def check_runnable(families: Iterable[Family]) -> None:
+    """Without loading them. A combo that is first chosen hours into a run must not be what ends it."""
+    for family in families:
+        _modules_named(family)
+        if family.kind == "onnx":
+            require_onnx(family.name)
+
+
 def modules_of(family: Family) -> list[ModuleType]:
+    return [importlib.import_module(f"sceneshift.detectors.{name}") for name in _modules_named(family)]
+
+
+def _modules_named(family: Family) -> tuple[str, ...]:
     if family.kind not in _KINDS:
         raise BadInput(
             f"{family.name} is a {family.kind!r} detector, which this release cannot run; upgrade Sceneshift"
         )
-    return [importlib.import_module(f"sceneshift.detectors.{name}") for name in _KINDS[family.kind][1]]
+    return _KINDS[family.kind][1]
 
 
 def default_families() -> dict[str, Family]:

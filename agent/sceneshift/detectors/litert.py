@@ -11,12 +11,11 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter, load_delegate
 from numpy.typing import NDArray
 
-from sceneshift.detectors.network import Tensor
+from sceneshift.detectors.network import LARGEST_SIDE, Tensor
 from sceneshift.detectors.settings import DelegateSettings
 from sceneshift.errors import BadInput
 from sceneshift.values import Size
 
-_LARGEST_SIDE = 4096
 _first_load = threading.Lock()
 
 
@@ -58,8 +57,8 @@ def read_model(weights: bytes, threads: int = 1, delegates: Sequence[object] = (
         interpreter = Interpreter(model_content=weights, num_threads=threads, experimental_delegates=list(delegates))
         shapes = [entry["shape"].tolist() for entry in interpreter.get_input_details()]
     shape = shapes[0] if len(shapes) == 1 else []
-    if len(shape) != 4 or shape[0] != 1 or 3 not in (shape[1], shape[3]) or max(shape) > _LARGEST_SIDE:
-        raise BadInput(f"this model takes {shapes}, not one colour picture of up to {_LARGEST_SIDE} pixels a side")
+    if len(shape) != 4 or shape[0] != 1 or 3 not in (shape[1], shape[3]) or max(shape) > LARGEST_SIDE:
+        raise BadInput(f"this model takes {shapes}, not one colour picture of up to {LARGEST_SIDE} pixels a side")
     return interpreter
 
 

@@ -7,7 +7,10 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from sceneshift.errors import BadInput
 from sceneshift.values import Flags, Floats, Size
+
+LARGEST_SIDE = 4096
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,16 @@ class Network(Protocol):
 
 
 Loader = Callable[[Size | None], Network]
-"""Loads a combo's network at an input size, or at its own. One compiled for an accelerator keeps its own."""
+"""Loads a combo's network at an input size, or at its own. One whose file fixes the size keeps its own."""
 
 
 def input_size_of(network: Network) -> Size:
     return network.blank.shape[1], network.blank.shape[0]
+
+
+def blank_outputs(network: Network) -> list[Tensor]:
+    try:
+        return network(network.blank.stored)
+    except RuntimeError as error:
+        width, height = input_size_of(network)
+        raise BadInput(f"it fails on a {width}×{height} picture: {' '.join(str(error).split())}") from error

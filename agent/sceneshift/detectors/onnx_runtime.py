@@ -14,6 +14,7 @@ from onnx import TensorProto, helper
 from onnxruntime.capi import onnxruntime_pybind11_state as native
 
 from sceneshift.detectors.network import Tensor
+from sceneshift.detectors.onnx_file import fix_input, read_onnx
 from sceneshift.detectors.onnx_graph import INPUT, to_onnx
 from sceneshift.detectors.settings import DetectorSettings
 from sceneshift.errors import BadInput
@@ -29,6 +30,8 @@ _FAILURES: tuple[type[Exception], ...] = (
 
 
 class OnnxNetwork:
+    """A TFLite model, converted."""
+
     def __init__(self, weights: bytes, input_size: Size | None, threads: int, settings: DetectorSettings) -> None:
         model, self.blank = to_onnx(weights, input_size)
         self._session = _session(model.SerializeToString(), threads, settings)
@@ -36,6 +39,24 @@ class OnnxNetwork:
     def __call__(self, pixels: NDArray[Any]) -> list[Tensor]:
         with _failing_as(RuntimeError):
             return [Tensor(output[0]) for output in self._session.run(None, {INPUT: pixels[None].astype(np.float32)})]
+
+
+class OnnxFileNetwork:
+    """A model that came as ONNX."""
+
+    def __init__(self, weights: bytes, input_size: Size | None, threads: int, settings: DetectorSettings) -> None:
+        model = read_onnx(weights)
+        # TensorRT builds an engine for one shape, and the cache tells engines apart by the model's bytes.
+        self._input = fix_input(model, input_size)
+        kind, (width, height) = self._input.dtype, self._input.size
+        self.blank = Tensor(np.zeros((height, width, 3), np.float32 if kind.kind == "f" else kind))
+        self._session = _session(model.SerializeToString(), threads, settings)
+
+    def __call__(self, pixels: NDArray[Any]) -> list[Tensor]:
+        ordered = pixels.transpose(2, 0, 1) if self._input.channels_first else pixels
+        with _failing_as(RuntimeError):
+            outputs = self._session.run(None, {self._input.name: ordered[None].astype(self._input.dtype, order="C")})
+        return [Tensor(output[0] if output.ndim > 1 and len(output) == 1 else output) for output in outputs]
 
 
 def check_provider(settings: DetectorSettings) -> None:
@@ -51,7 +72,8 @@ def check_provider(settings: DetectorSettings) -> None:
 
 def _session(model: bytes, threads: int, settings: DetectorSettings) -> Any:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = threads, 3
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4  # it would also print each error that it raises
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     wanted = _PROVIDERS[settings.backend]
     providers = [(name, _tensorrt_options(model, settings) if name == _TENSORRT else {}) for name in wanted]
@@ -81,4 +103,4 @@ def _failing_as(kind: type[Exception]) -> Iterator[None]:
     try:
         yield
     except _FAILURES as error:
-        raise kind(f"ONNX Runtime: {error}") from error
+        raise kind(f"ONNX Runtime: {' '.join(str(error).split())}") from error

@@ -31,7 +31,7 @@ _FRAMES_DECODED = 100
 
 
 def is_network(family: Family) -> bool:
-    return family.kind in ("stride", "tflite")
+    return family.kind in ("stride", "tflite", "onnx")
 
 
 def measure_profile(

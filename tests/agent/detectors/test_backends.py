@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
+from msgspec.structs import replace
 
 from sceneshift.detectors.backend import Backend
 from sceneshift.detectors.kinds import build_detector, bundled_families
@@ -13,7 +14,7 @@ from sceneshift.detectors.settings import DelegateSettings, DetectorSettings
 from sceneshift.values.boxes import ious
 from sceneshift.values.family import Conventions, Family
 from sceneshift_design.detector_files import read_family
-from tests.support.networks import found_all, network, packed, yolov8_table
+from tests.support.networks import found_all, network, onnx_network, packed, yolov8_table
 from tests.support.programs import SHARED, json_lines, needs_shared, require_program, sceneshift, succeeded
 from tests.support.scenes import SIZE, TWO_WALKERS, picture
 
@@ -24,6 +25,10 @@ PEOPLE = [walker.box(0) for walker in TWO_WALKERS]
 def foreign(score):
     weights = network(yolov8_table(scores=(score, 0)))
     return Family(name="mine", kind="tflite", sizes=(96,), weights=weights, conventions=Conventions(layout="yolov8"))
+
+
+def from_onnx():
+    return replace(foreign(0.8), kind="onnx", weights=onnx_network(yolov8_table()))
 
 
 def detect(family, size, backend=None):
@@ -112,6 +117,46 @@ def test_a_missing_extra_is_reported(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     monkeypatch.delitem(sys.modules, "sceneshift.detectors.onnx_runtime", raising=False)
     assert "install the onnx extra" in Backend(DetectorSettings(backend="onnx-cpu")).problem
+
+
+@pytest.mark.parametrize("name", ["litert", "onnx-cpu"])
+def test_an_onnx_model_runs_on_either_cpu_back_end(name):
+    backend = Backend(DetectorSettings(backend=name))
+    assert detect(from_onnx(), 96, backend).scores == pytest.approx([0.8])
+    assert (backend.name, backend.problem) == (name, None)
+
+
+def test_an_onnx_model_stays_on_the_cpu_beside_a_delegate(plugin):
+    backend = delegated(plugin)
+    assert detect(from_onnx(), 96, backend).scores == pytest.approx([0.8])
+    assert backend.name == "delegate"
+    assert "mine@96" in backend.problem and "only TFLite" in backend.problem
+
+
+@pytest.mark.parametrize("works", [True, False])
+def test_an_onnx_model_goes_to_the_gpu_and_comes_back_if_it_fails_there(runtime, monkeypatch, works):
+    real, ran_on = runtime.InferenceSession, []
+
+    class Session(real):
+        def __init__(self, model, options, providers):
+            super().__init__(model, options, ["CPUExecutionProvider"])
+            self.asked = providers[0][0]
+
+        def get_providers(self):
+            return [self.asked]
+
+        def run(self, *arguments):
+            ran_on.append(self.asked)
+            if self.asked == "CUDAExecutionProvider" and not works:
+                raise RuntimeError("no kernel for this node")
+            return super().run(*arguments)
+
+    monkeypatch.setattr(runtime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
+    monkeypatch.setattr(runtime, "InferenceSession", Session)
+    backend = Backend(DetectorSettings(backend="onnx-cuda"))
+    assert detect(from_onnx(), 96, backend).scores == pytest.approx([0.8])
+    assert ran_on[-1] == ("CUDAExecutionProvider" if works else "CPUExecutionProvider")
+    assert (backend.name, backend.problem is None) == ("onnx-cuda", works)
 
 
 def test_a_delegate_gets_its_options_and_the_network(plugin, tmp_path):

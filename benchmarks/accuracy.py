@@ -16,6 +16,7 @@ from sceneshift_design.evaluation.slowdown import Slowdown
 from sceneshift_design.sweep.recording import Recording
 
 _LEAD_OVER_PEER = {1: 5, 4: 5, 10: 7}
+_YOLO26_PEERS = ("yolo26n@320", "yolo26n@640")
 _STEADY_SLOWDOWNS = np.geomspace(1, 40, 15).tolist()
 Scores = list[dict[str, Score]]
 
@@ -24,10 +25,11 @@ def run(shared: Path) -> Iterator[Figure]:
     unseen, halved = reference.designs(shared), reference.designs(shared, halved=True)
     for factor, lead in _LEAD_OVER_PEER.items():
         scores = _score(unseen, factor)
-        line = reference.run_peer_tool(shared / "tools/peer.py", "yolox", factor, *reference.full_sequences(shared))
-        peer, title = float(line.split()[-1]), f"left out, slowdown {factor}"
+        (peer, line), title = _peer(shared, "yolox", factor), f"left out, slowdown {factor}"
         yield Figure(f"{title}: HOTA", _mean(scores, "default"), detail=_rivals(scores))
         yield Figure(f"{title}: over peer.py yolox", _mean(scores, "default") - peer, at_least=lead, detail=line)
+        peer, line = _best_yolo26(shared, factor)
+        yield Figure(f"{title}: over peer.py yolo26n", _mean(scores, "default") - peer, detail=line)
         yield _gain(f"{title}: over the best fixed combo", scores, at_least=-1)
         if factor == 1:
             yield from (Figure(f"{title}: fixed {c.name}", _mean(scores, c.name)) for c in unseen[0][1].combos)
@@ -50,6 +52,20 @@ def run(shared: Path) -> Iterator[Figure]:
 
     yield _gain_at_any_speed("left out", unseen)
     yield _gain_at_any_speed("halves", halved)
+
+
+def _peer(shared: Path, detector: str, factor: float) -> tuple[float, str]:
+    """The mean HOTA of that detector with ByteTrack, and the tool's line with each sequence's."""
+    line = reference.run_peer_tool(shared / "tools/peer.py", detector, factor, *reference.full_sequences(shared))
+    return float(line.split()[-1]), line
+
+
+def _best_yolo26(shared: Path, factor: float) -> tuple[float, str]:
+    """Its size is chosen on the footage that scores it, which favours the peer."""
+    found = {name: _peer(shared, name, factor) for name in _YOLO26_PEERS}
+    best, *others = sorted(found, key=found.__getitem__, reverse=True)
+    rest = ", ".join(f"{name} {found[name][0]:.1f}" for name in others)
+    return found[best][0], f"{best} {found[best][1]}; {rest}"
 
 
 def _gain_at_any_speed(split: str, pairs: list[tuple[Recording, Artifact]]) -> Figure:

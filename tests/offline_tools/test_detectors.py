@@ -15,7 +15,7 @@ from sceneshift_design.detectors import check_deployable, choose_families
 from sceneshift_design.sweep.combos import detector_key
 from sceneshift_design.sweep.sweep import sweep
 from tests.support.networks import network, yolov8_table
-from tests.support.programs import design, json_lines, refusal, sceneshift, succeeded
+from tests.support.programs import SHARED, design, json_lines, needs_shared, refusal, sceneshift, succeeded
 from tests.support.scenes import TWO_WALKERS, Walker, write_sequence
 
 RECORDED = 'detections = "det/det.txt"\nlatency_ms = 200\n'
@@ -92,6 +92,14 @@ def test_a_model_that_cannot_run_here_is_refused(tmp_path, ending, cause):
 def test_detectors_too_large_for_an_artifact_are_refused_with_their_sizes():
     with pytest.raises(BadInput, match=r"big 7\.0 MB"):
         check_deployable([Family(name="big", kind="tflite", sizes=(320,), weights=bytes(7_000_000))])
+
+
+@needs_shared
+def test_real_exports_that_overfill_an_artifact_are_refused_in_one_line(sequence, tmp_path):
+    """The runtime has a notice to print about the first of them."""
+    exports = ("yolo26n_320", "yolo26n_640", "yolo11n_640")
+    names = ",".join(str(SHARED / f"models/peers/{name}_int8.tflite") for name in exports)
+    assert "do not fit" in refusal(design("compile", sequence, "--detectors", names, "-o", tmp_path / "site.ssa"))
 
 
 def test_a_changed_description_is_swept_again():

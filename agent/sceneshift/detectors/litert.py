@@ -46,14 +46,16 @@ def load_interpreter(
     with _explained():
         if input_size:
             interpreter.resize_tensor_input(interpreter.get_input_details()[0]["index"], [1, *input_size[::-1], 3])
-        with _banner_hidden() if _first_load.acquire(blocking=False) else contextlib.nullcontext():
+        with _notices_hidden() if _first_load.acquire(blocking=False) else contextlib.nullcontext():
             interpreter.allocate_tensors()
     return interpreter
 
 
 def read_model(weights: bytes, threads: int = 1, delegates: Sequence[object] = ()) -> Interpreter:
     """Enough to look at its tensors, not yet to run it."""
-    with _explained():
+    # With other threads about, their log lines would be lost as well.
+    quietly = threading.active_count() == 1 and not delegates
+    with _explained(), _notices_hidden() if quietly else contextlib.nullcontext():
         interpreter = Interpreter(model_content=weights, num_threads=threads, experimental_delegates=list(delegates))
         shapes = [entry["shape"].tolist() for entry in interpreter.get_input_details()]
     shape = shapes[0] if len(shapes) == 1 else []
@@ -97,8 +99,8 @@ def _quantisation(details: dict[str, Any]) -> tuple[float, int]:
 
 
 @contextlib.contextmanager
-def _banner_hidden() -> Iterator[None]:
-    """The runtime announces XNNPACK once, straight to standard error, and has no switch for that."""
+def _notices_hidden() -> Iterator[None]:
+    """The runtime announces XNNPACK and unaligned tensors straight to standard error, and has no switch for that."""
     stderr, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 2)
     try:

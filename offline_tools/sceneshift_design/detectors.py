@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from sceneshift.artifact.envelope import LARGEST_FILE
+from sceneshift.artifact.envelope import ROOM_FOR_WEIGHTS
 from sceneshift.detectors.kinds import bundled_families, default_families
 from sceneshift.errors import BadInput
 from sceneshift.values.boxes import ious
@@ -20,8 +20,6 @@ DETECTORS_HELP = (
     "families by name, or .toml, .tflite, .onnx or .forest files, with commas between (default: the networks and hog)"
 )
 
-_SCENE_MODEL_BYTES = 1_500_000  # at full size
-ROOM_FOR_WEIGHTS = LARGEST_FILE - _SCENE_MODEL_BYTES
 _LEAST_FOUND = 0.005  # of the people; boxes of some other class land on a person now and then
 _FRAMES_CHECKED = 300
 

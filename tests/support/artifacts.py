@@ -4,7 +4,7 @@ import numpy as np
 
 from sceneshift.artifact.arrays import Array, QuantisedRows
 from sceneshift.artifact.content import Artifact, Pca, Provenance, Scenario, SceneModel, Table
-from sceneshift.artifact.recipe import FAMILY_LENGTHS, RECIPE
+from sceneshift.artifact.recipe import GREY
 from sceneshift.values import Resemblance
 from sceneshift.values.family import Combo, Family
 from sceneshift.values.profile import Profile
@@ -21,7 +21,7 @@ def made_up_artifact(errors=ERRORS, misses=None, error_per_second=0, adjustments
     by_speed = np.array(errors)[:, :, None] + error_per_second * speeds
     reductions = tuple(
         Pca(family=name, mean=Array.of(np.zeros(length)), basis=QuantisedRows.of(np.eye(1, length)))
-        for name, length in FAMILY_LENGTHS.items()
+        for name, length in GREY.lengths.items()
     )
     scenarios = tuple(
         Scenario(mean=Array.of(9 * axis), basis=QuantisedRows.of([axis]), frames=100, radius=radius, crowd=crowd)
@@ -32,7 +32,7 @@ def made_up_artifact(errors=ERRORS, misses=None, error_per_second=0, adjustments
         profile=Profile(
             name="made up", latencies=LATENCIES, tracking=1e-4, thumbnail=1e-4, features=1e-4, matching=1e-4
         ),
-        scene=SceneModel(recipe=RECIPE, window=30, rank=1, reductions=reductions, scenarios=scenarios),
+        scene=SceneModel(recipe=GREY.name, window=30, rank=1, reductions=reductions, scenarios=scenarios),
         families=(Family(name="net", kind="hog", sizes=(200, 400, 800)),),
         combos=tuple(Combo(name=name, family="net", size=int(name[4:]), threshold=0.4) for name in LATENCIES),
         table=Table(

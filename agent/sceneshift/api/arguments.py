@@ -11,6 +11,7 @@ import numpy as np
 
 from sceneshift.artifact.content import Artifact
 from sceneshift.capture.footage import LONGEST_SIDE
+from sceneshift.detectors.kinds import check_runnable
 from sceneshift.detectors.settings import MOST_THREADS, DetectorSettings
 from sceneshift.errors import BadInput
 from sceneshift.fleet.active import active_artifact
@@ -42,6 +43,7 @@ def checked_setup(artifact: PathLike | None, fps: float | None, combo: str | Non
         raise ValueError(f"threads must be a whole number from 1 to {MOST_THREADS}, not {threads!r}")
     with as_value_error():
         content = active_artifact(None if artifact is None else os.fspath(artifact), None).artifact
+        check_runnable(content.families)
         if combo is not None:
             content.combo_named(combo)
     return Setup(content, selection, Runner(DetectorSettings(threads=int(threads))))

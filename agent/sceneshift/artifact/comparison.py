@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from sceneshift.artifact.description import scenarios_of
+
 Description = dict[str, Any]
 
 
@@ -68,7 +70,6 @@ def _summary(description: Description) -> dict[str, Any]:
 
 
 def _combos(description: Description) -> dict[str, dict[str, float]]:
-    scenarios = description["scenarios"]
     return {
         combo["name"]: {
             "error": _mean(scenarios, [scenario["errors"][combo["name"]] for scenario in scenarios]),
@@ -76,6 +77,7 @@ def _combos(description: Description) -> dict[str, dict[str, float]]:
             "latency_ms": combo["latency_ms"],
         }
         for combo in description["combos"]
+        for scenarios in [scenarios_of(combo, description)]
     }
 
 

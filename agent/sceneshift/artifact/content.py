@@ -6,8 +6,9 @@ import msgspec
 import numpy as np
 
 from sceneshift.artifact.arrays import Array, QuantisedRows
-from sceneshift.artifact.recipe import FAMILY_LENGTHS, RECIPE
+from sceneshift.artifact.recipe import GREY, RECIPES
 from sceneshift.errors import BadInput
+from sceneshift.values import Flags
 from sceneshift.values.family import Combo, Family
 from sceneshift.values.profile import Profile
 
@@ -40,10 +41,10 @@ class SceneModel(msgspec.Struct, frozen=True, kw_only=True):
     scenarios: Annotated[tuple[Scenario, ...], msgspec.Meta(min_length=1)]
 
     def __post_init__(self) -> None:
-        if self.recipe != RECIPE:
+        if self.recipe not in RECIPES:
             raise ValueError(f"this release does not know the feature recipe {self.recipe!r}")
         lengths = [(pca.family, pca.mean.shape, pca.basis.shape[1]) for pca in self.reductions]
-        if lengths != [(family, (length,), length) for family, length in FAMILY_LENGTHS.items()]:
+        if lengths != [(family, (length,), length) for family, length in RECIPES[self.recipe].lengths.items()]:
             raise ValueError("the PCA bases do not fit the feature recipe")
         if any(s.mean.shape != (self.dimensions,) or s.basis.shape[1] != self.dimensions for s in self.scenarios):
             raise ValueError("a scenario does not fit the PCA bases")
@@ -77,7 +78,15 @@ class Provenance(msgspec.Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()
 
 
-class Artifact(msgspec.Struct, frozen=True, kw_only=True):
+class Specialist(msgspec.Struct, frozen=True, kw_only=True):
+    """A family that has learnt some of the scenarios, and runs nowhere else."""
+
+    family: str
+    scenarios: Annotated[tuple[int, ...], msgspec.Meta(min_length=1)]
+    reach: NotNegative  # the squared distance from those beyond which a scene is not theirs
+
+
+class Artifact(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     fps: Annotated[float, msgspec.Meta(gt=0, le=1000)]
     profile: Profile
     scene: SceneModel
@@ -85,6 +94,7 @@ class Artifact(msgspec.Struct, frozen=True, kw_only=True):
     combos: Annotated[tuple[Combo, ...], msgspec.Meta(min_length=1)]
     table: Table
     provenance: Provenance
+    specialists: tuple[Specialist, ...] = ()
 
     def __post_init__(self) -> None:
         runnable = {(family.name, size) for family in self.families for size in family.sizes}
@@ -100,6 +110,27 @@ class Artifact(msgspec.Struct, frozen=True, kw_only=True):
             raise ValueError("the table's latencies do not rise")
         if np.abs(self.table.adjustments.to_numpy()).max() > 1:
             raise ValueError("the table's adjustments are out of range")
+        owned = [scenario for specialist in self.specialists for scenario in specialist.scenarios]
+        if len(set(owned) & set(range(len(self.scene.scenarios)))) < len(owned):
+            raise ValueError("the specialists do not fit the scenarios")
+        if not {s.family for s in self.specialists} < {combo.family for combo in self.combos}:
+            raise ValueError("a specialist has no combo, or there is no general detector to fall back to")
+
+    @property
+    def format(self) -> int:
+        """The lowest that can hold it, so that as many releases as possible can read it."""
+        layouts = {family.conventions.layout for family in self.families if family.conventions}
+        newer_detectors = layouts & {"yolov5", "yolo26"} or any(family.kind == "onnx" for family in self.families)
+        return 2 if self.specialists or self.scene.recipe != GREY.name or newer_detectors else 1
+
+    @property
+    def general_families(self) -> list[Family]:
+        return [family for family in self.families if all(family.name != s.family for s in self.specialists)]
+
+    def runnable_in(self, scenario: int | None) -> Flags:
+        """(combos,): the general ones, and those of that scenario's specialist."""
+        barred = {specialist.family for specialist in self.specialists if scenario not in specialist.scenarios}
+        return np.array([combo.family not in barred for combo in self.combos])
 
     def family_of(self, combo: Combo) -> Family:
         return next(family for family in self.families if family.name == combo.family)

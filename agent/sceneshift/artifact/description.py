@@ -7,13 +7,12 @@ import msgspec
 import numpy as np
 
 from sceneshift.artifact.content import Artifact
-from sceneshift.artifact.envelope import FORMAT
 from sceneshift.artifact.file import Loaded
 from sceneshift.artifact.table import at_latencies
 
 
 def describe(loaded: Loaded) -> dict[str, Any]:
-    envelope = {"id": loaded.id, "format": FORMAT, "bytes": loaded.size, "serial": loaded.serial}
+    envelope = {"id": loaded.id, "format": loaded.artifact.format, "bytes": loaded.size, "serial": loaded.serial}
     return envelope | describe_content(loaded.artifact)
 
 
@@ -25,7 +24,8 @@ def describe_content(artifact: Artifact) -> dict[str, Any]:
         at_latencies(t.to_numpy(), table.latencies.to_numpy(), latencies) for t in (table.errors, table.misses)
     )
     fits = latencies * artifact.fps <= 1
-    eligible = fits if fits.any() else latencies == latencies.min()
+    runnable = np.array([artifact.runnable_in(index) for index in range(len(scene.scenarios))])
+    eligible = runnable & (fits if fits.any() else latencies == latencies[artifact.runnable_in(None)].min())
     return {
         "fps": artifact.fps,
         "profile": msgspec.to_builtins(profile),
@@ -44,14 +44,21 @@ def describe_content(artifact: Artifact) -> dict[str, Any]:
                 "index": index,
                 "frames": scenario.frames,
                 "rank": scenario.basis.shape[0],
-                "best": names[np.where(eligible, errors[index], np.inf).argmin()],
+                "best": names[np.where(eligible[index], errors[index], np.inf).argmin()],
                 "errors": dict(zip(names, errors[index].round(2).tolist(), strict=True)),
                 "misses": dict(zip(names, misses[index].round(2).tolist(), strict=True)),
             }
             for index, scenario in enumerate(scene.scenarios)
         ],
+        "specialists": msgspec.to_builtins(artifact.specialists),
         "provenance": msgspec.to_builtins(artifact.provenance),
     }
+
+
+def scenarios_of(combo: dict[str, Any], description: dict[str, Any]) -> list[dict[str, Any]]:
+    """Those in which a described combo may run."""
+    owned = next((s["scenarios"] for s in description["specialists"] if s["family"] == combo["family"]), None)
+    return [scenario for scenario in description["scenarios"] if owned is None or scenario["index"] in owned]
 
 
 def as_text(description: dict[str, Any]) -> str:
@@ -71,12 +78,14 @@ def as_text(description: dict[str, Any]) -> str:
         *(f"note      {note}" for note in provenance["notes"]),
         "",
         "Error (100 − streaming HOTA) on the design footage, by scenario. * is the best within the budget.",
-        f"{'combo':16}{'ms':>7} {'thresh':>6} " + "".join(f"{scenario['index']:5} " for scenario in scenarios),
+        f"{'combo':18}{'ms':>7} {'thresh':>6} " + "".join(f"{scenario['index']:5} " for scenario in scenarios),
     ]
     for combo in description["combos"]:
-        name = combo["name"]
-        cells = "".join(f"{s['errors'][name]:5.1f}{'*' if s['best'] == name else ' '}" for s in scenarios)
+        name, own = combo["name"], scenarios_of(combo, description)
+        cells = "".join(
+            f"{s['errors'][name]:5.1f}{'*' if s['best'] == name else ' '}" if s in own else "    - " for s in scenarios
+        )
         verdict = "" if combo["fits"] else " too slow"
-        lines.append(f"{name:16}{combo['latency_ms']:7.1f} {combo['threshold']:6.2f} {cells}{verdict}")
-    lines.append(f"{'frames':31}" + "".join(f"{scenario['frames']:5} " for scenario in scenarios))
+        lines.append(f"{name:18}{combo['latency_ms']:7.1f} {combo['threshold']:6.2f} {cells}{verdict}")
+    lines.append(f"{'frames':33}" + "".join(f"{scenario['frames']:5} " for scenario in scenarios))
     return "\n".join(line.rstrip() for line in lines)

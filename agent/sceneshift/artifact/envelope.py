@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from sceneshift.errors import BadInput
 
 MAGIC = b"\x89SSA\r\n\x1a\n"  # as in PNG, a transfer in text mode breaks it
-FORMAT = 1
+NEWEST_FORMAT = 2
 LARGEST_FILE = 8_000_000
+ROOM_FOR_WEIGHTS = LARGEST_FILE - 1_500_000  # the rest is for a scene model of full size
 UNSIGNED = bytes(64)
 
 _FIELDS = struct.Struct("<8sII32sQ64s")  # magic, format, body length, body SHA-256, serial, signature
@@ -22,6 +23,7 @@ class Envelope:
     body: bytes
     serial: int = 0
     signature: bytes = UNSIGNED
+    format: int = 1
 
     @property
     def digest(self) -> bytes:
@@ -33,7 +35,7 @@ class Envelope:
         return self.digest.hex()[:16]
 
     def to_bytes(self) -> bytes:
-        fields = _FIELDS.pack(MAGIC, FORMAT, len(self.body), self.digest, self.serial, self.signature)
+        fields = _FIELDS.pack(MAGIC, self.format, len(self.body), self.digest, self.serial, self.signature)
         return fields + _CHECK.pack(zlib.crc32(fields)) + self.body
 
 
@@ -43,13 +45,15 @@ def open_envelope(content: bytes) -> Envelope:
     if len(content) < HEADER_LENGTH:
         raise BadInput("damaged artifact: it is cut short in its header")
     _, version, length, digest, serial, signature = _FIELDS.unpack_from(content)
-    if version > FORMAT:
-        raise BadInput(f"artifact format {version} is newer than this release reads ({FORMAT}); upgrade Sceneshift")
+    if version > NEWEST_FORMAT:
+        raise BadInput(
+            f"artifact format {version} is newer than this release reads ({NEWEST_FORMAT}); upgrade Sceneshift"
+        )
     if len(content) > LARGEST_FILE:
         raise BadInput(f"too large for an artifact: the limit is {LARGEST_FILE:,} bytes")
     if version < 1 or _CHECK.unpack_from(content, _FIELDS.size) != (zlib.crc32(content[: _FIELDS.size]),):
         raise BadInput("damaged artifact: its header fails its checksum")
-    envelope = Envelope(content[HEADER_LENGTH:], serial, signature)
+    envelope = Envelope(content[HEADER_LENGTH:], serial, signature, version)
     if len(envelope.body) != length:
         raise BadInput(f"damaged artifact: it holds {len(envelope.body):,} bytes where its header says {length:,}")
     if envelope.digest != digest:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgpack
 import msgspec
+from msgspec.structs import replace
 
 from sceneshift.artifact.content import Artifact
 from sceneshift.artifact.envelope import LARGEST_FILE, Envelope, open_envelope
@@ -25,7 +26,8 @@ def bundled_artifact() -> Path:
 
 
 def pack(artifact: Artifact) -> bytes:
-    content = Envelope(msgpack.packb(msgspec.to_builtins(artifact, builtin_types=(bytes,)))).to_bytes()
+    body = msgpack.packb(msgspec.to_builtins(artifact, builtin_types=(bytes,)))
+    content = Envelope(body, format=artifact.format).to_bytes()
     if len(content) > LARGEST_FILE:
         raise BadInput(
             f"the artifact would take {len(content):,} bytes and the limit is {LARGEST_FILE:,}; "
@@ -40,7 +42,10 @@ def unpack(content: bytes) -> Loaded:
         artifact = msgspec.convert(msgpack.unpackb(envelope.body), Artifact, builtin_types=(bytes,))
     except (ValueError, msgspec.ValidationError) as error:
         raise BadInput(f"damaged artifact: {error or 'its content is not msgpack'}") from error
-    return Loaded(artifact, envelope.id, len(content), envelope.serial)
+    # Families that differ only in how they are run would otherwise hold a copy each.
+    shared: dict[bytes, bytes] = {}
+    families = tuple(replace(f, weights=shared.setdefault(f.weights, f.weights)) for f in artifact.families)
+    return Loaded(replace(artifact, families=families), envelope.id, len(content), envelope.serial)
 
 
 def read_artifact_bytes(path: Path) -> bytes:

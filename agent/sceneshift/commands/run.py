@@ -18,6 +18,7 @@ from sceneshift.capture.opening import open_source
 from sceneshift.capture.source import Source
 from sceneshift.config.file import load_config
 from sceneshift.config.parts import Config
+from sceneshift.detectors.kinds import check_runnable
 from sceneshift.detectors.settings import BackendName
 from sceneshift.errors import BadInput
 from sceneshift.fleet.active import active_artifact
@@ -83,6 +84,7 @@ def _assemble(config: Config, stack: contextlib.ExitStack) -> Service:
     runner, masks = Runner(config.detectors, config.budget), [mask.points for mask in config.counting.masks]
 
     def build(loaded: Loaded, tracker: Tracker | None = None) -> Pipeline:
+        check_runnable(loaded.artifact.families)
         return build_pipeline(loaded.artifact, config.selection, source, runner, masks=masks, tracker=tracker)
 
     slots = Slots(state_dir) if state_dir and source.live and not config.artifact else None

@@ -9,7 +9,7 @@ import msgspec
 from nacl.exceptions import CryptoError
 from nacl.signing import SigningKey, VerifyKey
 
-from sceneshift.artifact.envelope import FORMAT, UNSIGNED, Envelope
+from sceneshift.artifact.envelope import UNSIGNED, Envelope
 from sceneshift.errors import BadInput
 from sceneshift.fleet.settings import PUBLIC_KEY_PREFIX
 
@@ -61,7 +61,7 @@ def check_order(payload: bytes, trusted_keys: Iterable[str]) -> Order:
 
 
 def _signed_part(envelope: Envelope) -> bytes:
-    return b"sceneshift artifact\0" + struct.pack("<IQ", FORMAT, envelope.serial) + envelope.digest
+    return b"sceneshift artifact\0" + struct.pack("<IQ", envelope.format, envelope.serial) + envelope.digest
 
 
 def _verifies(message: bytes, signature: bytes, trusted_keys: Iterable[str]) -> bool:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from sceneshift.artifact import recipe
 from sceneshift.artifact.arrays import Array, QuantisedRows
 from sceneshift.artifact.content import Pca, Scenario, SceneModel
+from sceneshift.artifact.recipe import GREY
 from sceneshift.detectors.backend import Backend
 from sceneshift.detectors.kinds import build_detector
 from sceneshift.runner.runner import detect_with_appearances
@@ -73,14 +73,14 @@ def _tracking_a_crowd(image: Image) -> Callable[[], object]:
 def _full_size_model() -> SceneModel:
     """Random numbers cost the same to multiply as real ones."""
     random = np.random.default_rng(0).standard_normal
-    dimensions = sum(recipe.REDUCED_LENGTHS.values())
+    dimensions = sum(GREY.reduced_lengths.values())
     reductions = tuple(
         Pca(
             family=name,
             mean=Array.of(random(length)),
-            basis=QuantisedRows.of(random((recipe.REDUCED_LENGTHS[name], length))),
+            basis=QuantisedRows.of(random((GREY.reduced_lengths[name], length))),
         )
-        for name, length in recipe.FAMILY_LENGTHS.items()
+        for name, length in GREY.lengths.items()
     )
     scenarios = tuple(
         Scenario(
@@ -88,4 +88,4 @@ def _full_size_model() -> SceneModel:
         )
         for _ in range(15)
     )
-    return SceneModel(recipe=recipe.RECIPE, window=30, rank=10, reductions=reductions, scenarios=scenarios)
+    return SceneModel(recipe=GREY.name, window=30, rank=10, reductions=reductions, scenarios=scenarios)

@@ -1,6 +1,6 @@
 """One camera's decisions: which detector a frame needs, and what its detections mean."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from sceneshift.selection.band import Band, on_whole_frame
 from sceneshift.selection.selector import Selector
 from sceneshift.tracking.camera_motion import CameraMotion, Motion
 from sceneshift.tracking.tracker import Tracker
-from sceneshift.values import Frame, Image, Result, Size, Switch, Track, thumbnails
+from sceneshift.values import Frame, Image, Result, Size, Switch, Track
 from sceneshift.values.clock import Clock
 from sceneshift.values.family import Combo
 from sceneshift.values.jobs import Job, JobResult
+from sceneshift.values.thumbnails import FrameSummaries, FromPixels
 
 
 class Pipeline:
@@ -34,13 +35,13 @@ class Pipeline:
         tracker: Tracker | None = None,
         may_idle: bool = True,
         masks: Sequence[Polygon] = (),
-        make_thumbnail: Callable[[Frame], Image] = lambda frame: thumbnails.thumbnail(frame.image),
+        summaries: FrameSummaries | None = None,
     ) -> None:
         self.selector = selector
         self.tracker = tracker or Tracker()
         self._analyser = SceneAnalyser(matcher, clock, may_repeat=not selector.follows_paper) if matcher else None
         self._clock = clock
-        self._make_thumbnail = make_thumbnail
+        self._summaries = summaries or FromPixels()
         self._stillness = Stillness(masks) if may_idle else None
         self._camera = CameraMotion()
         self._band = Band()
@@ -135,7 +136,8 @@ class Pipeline:
         frame = self._frame
         if self._analyser and self._analyser.wants(frame.number):
             self.selector.crowd.add_tracks(frame.captured, self._tracks, frame.size)
-            if resemblance := self._analyser.add(frame.number, self._thumbnail_of(frame)):
+            colours = self._summaries.colours_of(frame) if self._analyser.needs_colours else None
+            if resemblance := self._analyser.add(frame.number, self._thumbnail_of(frame), colours):
                 self.selector.observe_scene(resemblance)
 
     def _choose_combo(self) -> bool:
@@ -151,6 +153,6 @@ class Pipeline:
 
     def _thumbnail_of(self, frame: Frame) -> Image:
         if self._thumbnail is None:
-            self._thumbnail = self._make_thumbnail(frame)
+            self._thumbnail = self._summaries.thumbnail_of(frame)
             self._clock.charge("thumbnail")
         return self._thumbnail

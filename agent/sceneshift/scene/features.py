@@ -20,7 +20,7 @@ _NOISE_LEVEL = 3  # grey levels; a neighbour must differ by more to count as tex
 
 
 def describe(grey: Image) -> Floats32:
-    """The families side by side, in the order of the recipe's FAMILY_LENGTHS."""
+    """The families side by side, in the order of the recipe's `lengths`."""
     across, down = (cv2.Sobel(grey, cv2.CV_32F, *order, ksize=1) for order in ((1, 0), (0, 1)))
     strength, angle = (np.asarray(part, np.float32).ravel() for part in cv2.cartToPolar(across, down))
     turns = angle * np.float32(1 / (2 * np.pi))

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from sceneshift.artifact.content import Artifact
+from sceneshift.artifact.content import Artifact, Specialist
 from sceneshift.artifact.table import at_latencies
 from sceneshift.selection.adjustment import Adjustment
 from sceneshift.values import Floats, Resemblance
@@ -20,6 +20,7 @@ _CROWD_SPREAD = np.array([0.35, 0.5])  # of the logarithms of size and pace
 _SCENE_TRUST = 0.7  # the most weight that goes to the scenarios that look alike
 _CROWD_TRUST = 0.7  # of the rest, the weight that goes to those with like people
 _SIZE_SPREAD = 0.22  # of the logarithm of the input size: about one step between sizes
+_STAYING_REACH = 1.2  # a running specialist is left only this far out, so that a scene at its edge does not flap
 _WINDOW_WEIGHT = 0.35  # of the newest window in the belief; single windows are noisy
 
 
@@ -28,7 +29,10 @@ class Policy:
 
     def __init__(self, artifact: Artifact, name: PolicyName) -> None:
         table, scenarios = artifact.table, artifact.scene.scenarios
-        self._name = name
+        self._artifact, self._name = artifact, name
+        self._owners = {scenario: each for each in artifact.specialists for scenario in each.scenarios}
+        self._specialist: Specialist | None = None  # of the scene at hand
+        self.runnable = self._general = artifact.runnable_in(None)
         self._latencies = table.latencies.to_numpy()
         # The paper labels a scenario with the combo that misses fewest people.
         self._table = (table.errors if name == "weighted" else table.misses).to_numpy()
@@ -48,7 +52,7 @@ class Policy:
 
     @property
     def familiar(self) -> bool:
-        return self._alike is not None and bool(self._alike.sum() >= 0.5)
+        return bool(self._specialist) or (self._alike is not None and bool(self._alike.sum() >= 0.5))
 
     @property
     def grounds(self) -> str:
@@ -57,38 +61,56 @@ class Policy:
         return "people of this size and pace in an unfamiliar scene" if self._knows_crowd else "an unfamiliar scene"
 
     def update(self, resemblance: Resemblance, crowd: Floats | None) -> None:
-        weights, nearest = self._scenes_alike(resemblance), resemblance.plain.argmin()
-        alike = weights * _familiarity(resemblance.plain[nearest], self._radii[nearest])
-        weight = 1.0 if self._alike is None else _WINDOW_WEIGHT
+        unlike, nearest = _unlikeness(resemblance), resemblance.plain.argmin()
+        weights = _normalised(self._prior * np.exp(unlike.min() - unlike))
+        distance = resemblance.plain[nearest] + resemblance.unexplained
+        alike = weights * _familiarity(distance, self._radii[nearest])
+        weight = 1.0 if self._alike is None or resemblance.cut else _WINDOW_WEIGHT
         self._alike = alike if self._alike is None else self._alike + weight * (alike - self._alike)
         if self._name != "weighted":
             self.scenario = int(resemblance.plain.argmin()) if self._name == "euclidean" else resemblance.nearest
             self._belief = np.eye(len(self._prior))[self.scenario]
+            self._choose_specialist(self.scenario, resemblance)
             return
         self._flow += weight * (resemblance.flow - self._flow)
-        self.scenario = int(self._alike.argmax() if self.familiar else self._flow.argmin())
         self._knows_crowd = crowd is not None
-        by_scene = _SCENE_TRUST * self._alike
-        self._belief = by_scene + (1 - by_scene.sum()) * self._crowds_alike(crowd)
-        related = _familiarity(resemblance.plain[nearest], max(self._radii[nearest], _RELATED_RADIUS))
+        if self._choose_specialist(int(unlike.argmin()), resemblance):
+            weight = 1.0
+        if self._specialist:
+            # Its errors were measured on its own scenarios alone, so only there can it be compared with the others.
+            weights = _normalised(weights * np.isin(np.arange(len(weights)), self._specialist.scenarios))
+            self._belief, related = self._belief + weight * (weights - self._belief), 1.0
+            self.scenario = int(self._belief.argmax())
+        else:
+            self.scenario = int(self._alike.argmax() if self.familiar else self._flow.argmin())
+            by_scene = _SCENE_TRUST * self._alike
+            self._belief = by_scene + (1 - by_scene.sum()) * self._crowds_alike(crowd)
+            related = _familiarity(distance, max(self._radii[nearest], _RELATED_RADIUS))
         self._fitted += weight * (np.tensordot(related * weights, self._adjustments, 1) - self._fitted)
 
     def expected_errors(self, latencies: Floats) -> Floats:
+        """Infinite for a specialist in a scene that is not its own."""
         errors = at_latencies(self._table, self._latencies, latencies)
-        if self._name != "weighted":
-            return np.asarray(self._belief @ errors)
-        # A scenario's few frames are noisy. What they truly favour is a size, so neighbouring sizes share the verdict.
-        overall = self._prior @ errors
-        return np.asarray(overall + self._neighbours @ (self._belief @ errors - overall))
+        expected = self._belief @ errors
+        if self._name == "weighted":
+            # A scenario's few frames are noisy. What they favour is a size, so neighbouring sizes share the verdict.
+            overall = self._prior @ errors
+            expected = np.where(self._general, overall + self._neighbours @ (expected - overall), expected)
+        return np.where(self.runnable, expected, np.inf)
 
     def adjustment(self, combo: int) -> Adjustment:
         return Adjustment(*self._fitted[combo].tolist())
 
-    def _scenes_alike(self, resemblance: Resemblance) -> Floats:
-        """The kernel sees only along two subspaces, so the plain distance vetoes scenarios far off in other ways."""
-        flow, plain = resemblance.flow, resemblance.plain
-        unlike = flow / (statistics.median(flow.tolist()) + 1e-9) + 2 * plain / (plain.min() + _LEAST_RADIUS)
-        return _normalised(self._prior * np.exp(unlike.min() - unlike))
+    def _choose_specialist(self, likest: int, resemblance: Resemblance) -> bool:
+        """That of the likest scenario, if the scene is within its reach. Returns whether the choice has changed."""
+        before, owner = self._specialist, self._owners.get(likest)
+        if owner:
+            reach = owner.reach * (_STAYING_REACH if owner is before and not resemblance.cut else 1)
+            if resemblance.plain[list(owner.scenarios)].min() + resemblance.unexplained > reach:
+                owner = None
+        if owner is not before:
+            self._specialist, self.runnable = owner, self._artifact.runnable_in(likest if owner else None)
+        return owner is not before
 
     def _crowds_alike(self, crowd: Floats | None) -> Floats:
         if crowd is None or np.isinf(self._crowds).all():
@@ -98,14 +120,20 @@ class Policy:
         return _CROWD_TRUST * by_crowd + (1 - _CROWD_TRUST) * self._prior
 
 
+def _unlikeness(resemblance: Resemblance) -> Floats:
+    """The kernel sees only along two subspaces, so the plain distance vetoes scenarios far off in other ways."""
+    flow, plain = resemblance.flow, resemblance.plain
+    return np.asarray(flow / (statistics.median(flow.tolist()) + 1e-9) + 2 * plain / (plain.min() + _LEAST_RADIUS))
+
+
 def _familiarity(distance: float, radius: float) -> float:
     return float(np.interp(distance / radius, (_FAMILIAR_RADII, _STRANGE_RADII), (1, 0)))
 
 
 def _neighbours(artifact: Artifact) -> Floats:
     """(combos, combos) weights of those of the same kind and a like size; each row sums to 1."""
-    kind_of = {family.name: family.kind for family in artifact.families}
-    kinds = np.array([kind_of[combo.family] for combo in artifact.combos])
+    kind_of = {family.name: family.kind for family in artifact.general_families}
+    kinds = np.array([kind_of.get(combo.family, "specialist") for combo in artifact.combos])
     sizes = np.log([combo.size for combo in artifact.combos])
     weights = (kinds[:, None] == kinds) * np.exp(-(((sizes[:, None] - sizes) / _SIZE_SPREAD) ** 2) / 2)
     return np.asarray(weights / weights.sum(1, keepdims=True))

@@ -44,12 +44,13 @@ class Selector:
         self._governor = Governor(artifact.profile, [combo.name for combo in artifact.combos])
         self._policy = Policy(artifact, requirements.policy)
         self._pinned = self._combos.index(artifact.combo_named(requirements.pinned)) if requirements.pinned else None
-        self._current = int(self._governor.costs.argmin()) if self._pinned is None else self._pinned
+        self._current = self._cheapest(self._governor.costs) if self._pinned is None else self._pinned
         self._adapts = self._pinned is None and requirements.policy == "weighted"
         self._indices = {combo.name: index for index, combo in enumerate(self._combos)}
         self._zooms = [zoom_of(combo, artifact) for combo in self._combos]
+        self._general = artifact.runnable_in(None)
         self._started = False
-        self._new_scene = False
+        self._new_scene = self._cut = False
         self._next_probe: float | None = None
         self._next_retimings = np.zeros(len(self._combos))
         self._next_review = self._held_until = self._reviewed_at = 0.0
@@ -113,7 +114,7 @@ class Selector:
 
     def observe_scene(self, resemblance: Resemblance) -> None:
         self._policy.update(resemblance, self.crowd.signature)
-        self._new_scene = True
+        self._new_scene, self._cut = True, resemblance.cut
 
     def probe(self, time: float, *, idle: bool = False) -> Combo | None:
         """Now and then, another combo to try on one frame. Tell `observe_probe` how long it took."""
@@ -141,6 +142,7 @@ class Selector:
         self._next_probe = time + _PROBE_SECONDS
         costs, sizes = self._costs(), np.array([combo.size for combo in self._combos])
         able = (sizes >= _PROBE_GAIN * self.combo.size) & (costs * self.budget_fps <= _PROBE_FRAMES)
+        able &= self._general
         if self.over_budget or not able.any():
             return None
         chosen = int(np.where(able, self._policy.errors_on_small_people, np.inf).argmin())
@@ -160,11 +162,21 @@ class Selector:
             return Switch(None, first.combo, first.reason, first.detail)
         if self._pinned is not None:
             return None
+        if not self._policy.runnable[self._current] or self._cut:
+            return self._follow_scene()
         if self.over_budget:
             return self._step_down(time)
         if time < self._held_until or (time < self._next_review and not self._new_scene):
             return None
         return self._improve(time)
+
+    def _follow_scene(self) -> Switch | None:
+        """At once, whatever the hold, since a specialist is of no use outside its own scene."""
+        self._cut = False
+        best = self._best(self._costs(), incumbent=not self.over_budget)
+        if best == self._current:
+            return None
+        return self._move(best, "scene", f"better for {self._policy.grounds}", calm=not self.over_budget)
 
     def _step_down(self, time: float) -> Switch | None:
         costs = self._costs()
@@ -207,12 +219,16 @@ class Selector:
     def _costs(self) -> Floats:
         return self._governor.costs / self.duty
 
+    def _cheapest(self, costs: Floats) -> int:
+        return int(np.where(self._policy.runnable, costs, np.inf).argmin())
+
     def _best(self, costs: Floats, *, incumbent: bool) -> int:
         """Among equals the cheapest, but an incumbent is left only for a clear gain or a large saving."""
-        fits = costs * self.budget_fps <= _ENTRY_SHARE
-        fits[self._current] |= incumbent
+        fits = (costs * self.budget_fps <= _ENTRY_SHARE) & self._policy.runnable
+        fits[self._current] |= incumbent and self._policy.runnable[self._current]
         if not fits.any():
-            return int(costs.argmin())
+            # A specialist costs what its general twin does, so there may be a choice even among the cheapest.
+            fits = (costs <= costs[self._cheapest(costs)]) & self._policy.runnable
         # An answer that arrives before the next frame is as good as an instant one.
         late = (costs * self.source_fps > 1) & self._requirements.drops_frames
         errors = np.where(fits, self._policy.expected_errors(costs * late), np.inf)

@@ -56,6 +56,8 @@ class Resemblance:
 
     flow: Floats  # (scenarios,) GFK distances
     plain: Floats  # (scenarios,) squared distances between means
+    unexplained: float = 0.0  # what `plain` leaves out, since the design footage never varied in that way
+    cut: bool = False  # the scene has just changed altogether, so earlier windows say nothing of it
 
     @property
     def nearest(self) -> int:

@@ -6,15 +6,17 @@ from pathlib import Path
 
 from sceneshift.artifact.file import pack, unpack
 from sceneshift.system.storage import check_writable, write_atomically
-from sceneshift_design.commands.arguments import AUTO, FPS, PROFILE_HELP, add_shared, auto_or_between
+from sceneshift_design.commands.arguments import AUTO, FPS, PROFILE_HELP, add_shared, auto_or_between, between
 from sceneshift_design.datasets.sequence import open_sequences
-from sceneshift_design.design.compiler import Compiler
+from sceneshift_design.design.compiler import Compiler, with_notes
 from sceneshift_design.design.design import Options
+from sceneshift_design.design.validation import Pairs
 from sceneshift_design.detectors import DETECTORS_HELP, check_deployable, choose_families
 from sceneshift_design.evaluation.policies import Trial
 from sceneshift_design.profiles import choose_profile
 from sceneshift_design.report.file import write_report
 from sceneshift_design.report.findings import Findings, on_shipped_boards
+from sceneshift_design.specialists.specialiser import Specialiser
 from sceneshift_design.sweep.sweep import sweep
 
 log = logging.getLogger(__name__)
@@ -30,6 +32,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--rank", type=auto_or_between(1, 50), default=Options.rank, metavar="N", help=f"of their subspaces, {auto}")
     add("--detectors", metavar="A,B", help=DETECTORS_HELP)
     add("--keep-all", action="store_true", help="keep the combos that win at no speed on this footage")
+    minutes = "train a small detector for each kind of scene in the footage, for this long in all"
+    add("--specialise", "--specialize", type=between(float, 0.01, 10_000), metavar="MINUTES", help=minutes)
     add_shared(parser)
 
 
@@ -39,12 +43,19 @@ def run(args: argparse.Namespace) -> None:
     families = choose_families(args.detectors)
     check_deployable(families)
     profile = choose_profile(args.profile, families, args.threads)
+    compiler = Compiler(families, profile, [family.name for family in families if args.detectors or args.keep_all])
+    specialiser = Specialiser(compiler, args.specialise, args.scheduler) if args.specialise else None
     sequences = open_sequences(args.sequences)
     recordings = sweep(sequences, families, args.scheduler)
     sizes = {"scenarios": args.scenarios, "rank": args.rank}
     options = Options(args.fps, **{field: value for field, value in sizes.items() if value != AUTO})
-    compiler = Compiler(families, profile, [family.name for family in families if args.detectors or args.keep_all])
-    artifact, pairs = compiler.compile(recordings, options, [field for field in sizes if sizes[field] == AUTO])
+    tune = [field for field in sizes if sizes[field] == AUTO]
+    specialised = specialiser(sequences, recordings, compiler.tuned(recordings, options, tune)) if specialiser else None
+    if specialised and specialised.artifact:
+        artifact, pairs = with_notes(specialised.artifact, compiler.caveats(specialised.artifact, recordings)), Pairs()
+    else:
+        artifact, pairs = compiler.compile(recordings, options, tune)
+    artifact = with_notes(artifact, specialised.notes if specialised else ())
     content = pack(artifact)
     write_atomically(args.output, content)
     for note in artifact.provenance.notes:
@@ -52,8 +63,11 @@ def run(args: argparse.Namespace) -> None:
     counts = f"{len(artifact.scene.scenarios)} scenarios, {len(artifact.combos)} combos, for {profile.title}"
     log.info("wrote %s: id %s, %.2f MB, %s", args.output, unpack(content).id, len(content) / 1e6, counts)
     if args.report:
-        trials = [Trial(*pair) for pair in pairs or [(recording, artifact) for recording in recordings]]
         split = "halves, each way" if pairs else None
-        write_report(
-            args.report, Findings.of(artifact, sequences, recordings, trials, split, on_shipped_boards(trials, profile))
-        )
+        if specialised and specialised.artifact:
+            whole = sweep([sequence for sequence, _, _ in specialised.held_out], artifact.families, args.scheduler)
+            pairs = [(r.part(*span), artifact) for r, (_, *span) in zip(whole, specialised.held_out, strict=True)]
+            split = "stretches that no specialist was trained on"
+        trials = [Trial(*pair) for pair in pairs or [(recording, artifact) for recording in recordings]]
+        boards = on_shipped_boards(trials, artifact.profile)
+        write_report(args.report, Findings.of(artifact, sequences, recordings, trials, split, boards))

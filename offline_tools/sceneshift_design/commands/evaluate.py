@@ -28,12 +28,14 @@ from sceneshift_design.sweep.sweep import sweep
 
 log = logging.getLogger(__name__)
 
+_BUNDLED = "bundled"
 _SPLITS = {"leave-one-out": leave_one_out, "halves": halves}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--artifact", type=Path, action="append", metavar="FILE", help="repeat to compare (default: the bundled one)")
+    add("--against", metavar="FILE", help=f"an artifact to compare with, or `{_BUNDLED}`")
     add("--profile", metavar="P.json", help=f"{PROFILE_HELP} (default: the artifact's)")
     add("--slowdown", default="1", metavar="K", help="a factor on every latency, or a schedule such as 1,4,10,1")
     add("--fps", type=FPS, metavar="N", help="the budget (default: the artifact's)")
@@ -46,6 +48,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     slowdown = Slowdown.parse(args.slowdown)
     files = args.artifact or [bundled_artifact()]
+    if args.against:
+        files.append(bundled_artifact() if args.against == _BUNDLED else Path(args.against))
     if len(files) > 1 and (args.report or args.detectors):
         raise BadInput("--report and --detectors take one --artifact; leave them out to compare several")
     if args.report:
@@ -72,6 +76,11 @@ def _evaluate(
     given: Artifact, first: Artifact, sequences: list[Sequence], slowdown: Slowdown, args: argparse.Namespace
 ) -> tuple[Outcome, list[Recording]]:
     """On the platform and budget of `first`, unless flags give them, so that only the artifacts differ."""
+    if args.split and given.specialists:
+        raise BadInput(
+            "--split designs afresh, and the artifact's specialists may have learnt the scored frames; "
+            "leave it out, and name footage that the artifact was not compiled from"
+        )
     families = choose_families(args.detectors) if args.detectors else given.families
     if args.profile:
         profile = choose_profile(args.profile, families, args.threads)

@@ -26,23 +26,34 @@ class Compiler:
         """Unpruned, so that cross-validation also shows what the dropped combos would have done."""
         return lambda recordings: design(recordings, self.families, self.profile, options)
 
+    def tuned(self, recordings: Sequence[Recording], options: Options, fields: Sequence[str]) -> Options:
+        """`fields` names those of `options` to choose by cross-validation."""
+        for field in fields:
+            options = tuned(recordings, self.designer, options, field)
+        return options
+
     def compile(
         self, recordings: Sequence[Recording], options: Options, tune: Sequence[str] = ()
     ) -> tuple[Artifact, Pairs]:
-        """The artifact, and the cross-validation behind its notes. `tune` names fields of `options` to choose."""
-        for field in tune:
-            options = tuned(recordings, self.designer, options, field)
+        """The artifact, and the cross-validation behind its notes. `tune` is as `tuned` takes it."""
+        options = self.tuned(recordings, options, tune)
         artifact = pruned(self.designer(options)(recordings), self.keep)
-        pairs = held_out(recordings, self.designer(options))
-        notes = [*artifact.provenance.notes, *footage_notes(recordings), *profile_notes(self.profile)]
-        cheapest = min(self.profile.frame_seconds(combo.name) for combo in artifact.combos)
-        if cheapest * options.fps > 1:
-            notes.append(
-                f"no combo reaches {options.fps:g} fps on {self.profile.title}; the most is {1 / cheapest:.1f}"
-            )
+        pairs, notes = held_out(recordings, self.designer(options)), self.caveats(artifact, recordings)
         if pairs and tune:
             notes.append(f"chosen by cross-validation: {', '.join(f'{f} {getattr(options, f)}' for f in tune)}")
         unknown = "too little footage to cross-validate, so the gain over a fixed combo is unknown"
-        notes.append(str(Expectation.of(pairs)) if pairs else unknown)
-        provenance = msgspec.structs.replace(artifact.provenance, notes=tuple(notes))
-        return msgspec.structs.replace(artifact, provenance=provenance), pairs
+        return with_notes(artifact, [*notes, str(Expectation.of(pairs)) if pairs else unknown]), pairs
+
+    def caveats(self, artifact: Artifact, recordings: Sequence[Recording]) -> list[str]:
+        notes = [*footage_notes(recordings), *profile_notes(self.profile)]
+        cheapest = min(artifact.profile.frame_seconds(combo.name) for combo in artifact.combos)
+        if cheapest * artifact.fps > 1:
+            notes.append(
+                f"no combo reaches {artifact.fps:g} fps on {self.profile.title}; the most is {1 / cheapest:.1f}"
+            )
+        return notes
+
+
+def with_notes(artifact: Artifact, notes: Sequence[str]) -> Artifact:
+    provenance = msgspec.structs.replace(artifact.provenance, notes=(*artifact.provenance.notes, *notes))
+    return msgspec.structs.replace(artifact, provenance=provenance)

@@ -1,6 +1,6 @@
 """Recordings and a platform's profile in, an artifact out. The same input gives the same bytes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 
@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from sceneshift.artifact.content import Artifact, Footage, Provenance
 from sceneshift.errors import BadInput
+from sceneshift.values import Ints
 from sceneshift.values.family import Combo, Family
 from sceneshift.values.profile import Profile
 from sceneshift_design.design.scenarios import cluster
@@ -28,11 +29,26 @@ class Options:
     thresholds: Rule = "accuracy"
 
 
+def in_design_order(recordings: Iterable[Recording]) -> list[Recording]:
+    """By content, so that the order in which they were named does not reach the artifact's bytes."""
+    return sorted(recordings, key=lambda recording: (recording.digest, recording.labels.digest))
+
+
 def design(recordings: Sequence[Recording], families: Sequence[Family], profile: Profile, options: Options) -> Artifact:
+    return design_in_groups(in_design_order(recordings), families, profile, options, None)[0]
+
+
+def design_in_groups(
+    recordings: Sequence[Recording],
+    families: Sequence[Family],
+    profile: Profile,
+    options: Options,
+    groups: Sequence[Ints] | None,
+) -> tuple[Artifact, list[Ints]]:
+    """`groups` is as `cluster` takes it. Also gives the scenario of each recording's frames."""
     if not any(recording.labels.scored.any() for recording in recordings):
         raise BadInput("the labels hold no pedestrians, so there is nothing to design for")
     check_finds_people(recordings, families)
-    recordings = sorted(recordings, key=lambda recording: (recording.digest, recording.labels.digest))
     combos = tuple(
         Combo(
             name=name, family=family.name, size=size, threshold=choose_threshold(recordings, name, options.thresholds)
@@ -44,14 +60,14 @@ def design(recordings: Sequence[Recording], families: Sequence[Family], profile:
     window = _STILLS_WINDOW if all(recording.stills for recording in recordings) else options.window
     # Threads sum in varying order, which would change the last bits.
     with threadpool_limits(1):
-        clustering = cluster(recordings, options.scenarios, options.rank, window)
+        clustering = cluster(recordings, options.scenarios, options.rank, window, groups)
     notes = []
     if (found := len(clustering.model.scenarios)) < options.scenarios:
         notes.append(f"the footage has too few distinct windows for {options.scenarios} scenarios, so it gives {found}")
     footage = tuple(
         Footage(name=r.name, digest=r.digest, frames=r.length, model_labelled=r.model_labelled) for r in recordings
     )
-    return Artifact(
+    artifact = Artifact(
         fps=float(options.fps),
         profile=profile,
         scene=clustering.model,
@@ -60,3 +76,4 @@ def design(recordings: Sequence[Recording], families: Sequence[Family], profile:
         table=fill_table(recordings, clustering.assignments, combos, profile),
         provenance=Provenance(release=version("sceneshift"), footage=footage, notes=tuple(notes)),
     )
+    return artifact, clustering.assignments

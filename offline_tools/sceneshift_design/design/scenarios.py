@@ -1,5 +1,6 @@
 """PCA for each feature family, and the clustering of windows into scenarios."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from sklearn.cluster import KMeans
 
 from sceneshift.artifact.arrays import Array, QuantisedRows
 from sceneshift.artifact.content import Pca, Scenario, SceneModel
-from sceneshift.artifact.recipe import FAMILY_LENGTHS, RECIPE, REDUCED_LENGTHS
+from sceneshift.artifact.recipe import COLOUR, GREY, Recipe
 from sceneshift.scene.projection import Projection
 from sceneshift.scene.subspace import fit_subspace
 from sceneshift.selection.crowd import size_and_pace
@@ -28,18 +29,27 @@ class Clustering:
     assignments: list[Ints]  # for each recording, every frame's scenario
 
 
-def cluster(recordings: Sequence[Recording], count: int, rank: int, window: int) -> Clustering:
-    """At most `count` scenarios: no more than there are windows that differ."""
+def cluster(
+    recordings: Sequence[Recording], count: int, rank: int, window: int, groups: Sequence[Ints] | None = None
+) -> Clustering:
+    """At most `count` scenarios: no more than there are windows that differ.
+
+    `groups` gives each recording's frames a number. No scenario then holds two groups, and every group has one.
+    """
+    recipe = GREY if groups is None else COLOUR
+    groups = groups or [np.zeros(recording.length, np.int64) for recording in recordings]
     step = -(-sum(recording.length for recording in recordings) // _MOST_PCA_FRAMES)
-    reductions = _fit_reductions(np.vstack([recording.features[::step] for recording in recordings]))
+    reductions = _fit_reductions(np.vstack([r.features_under(recipe)[::step] for r in recordings]), recipe)
     # Through the quantised bases, so that scenarios lie where the device will look for them.
     project = Projection(reductions)
-    windows = [
-        project(features)
-        for recording in recordings
-        for features in np.array_split(recording.features, max(recording.length // window, 1))
-    ]
-    labels = _k_means(np.array([frames.mean(0) for frames in windows]), count)
+    windows, group_of_window = list[Floats](), list[int]()
+    for recording, numbers in zip(recordings, groups, strict=True):
+        features = recording.features_under(recipe)
+        for start, stop in itertools.pairwise([0, *(np.flatnonzero(np.diff(numbers)) + 1), len(numbers)]):
+            parts = np.array_split(features[start:stop], max((stop - start) // window, 1))
+            windows += map(project, parts)
+            group_of_window += [numbers[start]] * len(parts)
+    labels = _k_means_by_group(np.array([frames.mean(0) for frames in windows]), np.array(group_of_window), count)
     by_frame = np.repeat(labels, [len(frames) for frames in windows])
     assignments = np.split(by_frame, np.cumsum([recording.length for recording in recordings])[:-1])
     people = np.vstack([_people(*pair) for pair in zip(recordings, assignments, strict=True)])
@@ -50,29 +60,41 @@ def cluster(recordings: Sequence[Recording], count: int, rank: int, window: int)
         for label in range(labels.max() + 1)
     )
     return Clustering(
-        SceneModel(recipe=RECIPE, window=window, rank=rank, reductions=reductions, scenarios=scenarios), assignments
+        SceneModel(recipe=recipe.name, window=window, rank=rank, reductions=reductions, scenarios=scenarios),
+        assignments,
     )
 
 
-def _fit_reductions(features: Floats32) -> tuple[Pca, ...]:
-    families = np.split(features, np.cumsum(list(FAMILY_LENGTHS.values()))[:-1], axis=1)
-    return tuple(_fit_pca(name, samples.astype(float)) for name, samples in zip(FAMILY_LENGTHS, families, strict=True))
+def _fit_reductions(features: Floats32, recipe: Recipe) -> tuple[Pca, ...]:
+    families = np.split(features, np.cumsum(list(recipe.lengths.values()))[:-1], axis=1)
+    pairs = zip(recipe.lengths, families, strict=True)
+    return tuple(_fit_pca(name, samples.astype(float), recipe) for name, samples in pairs)
 
 
-def _fit_pca(family: str, samples: Floats) -> Pca:
-    """Scaled so that a family's share of all variance is its share of the 1288 dimensions."""
+def _fit_pca(family: str, samples: Floats, recipe: Recipe) -> Pca:
+    """Unless the recipe fixes the scale, a family's share of all variance is its share of the dimensions."""
     mean = samples.mean(0)
     centred = samples - mean
     variances, directions = np.linalg.eigh(centred.T @ centred / len(samples))
-    kept = min(REDUCED_LENGTHS[family], int((variances > 1e-10).sum()))
-    scale = (REDUCED_LENGTHS[family] / sum(REDUCED_LENGTHS.values()) / max(variances.sum(), 1e-6)) ** 0.5
+    kept = min(recipe.reduced_lengths[family], int((variances > 1e-10).sum()))
+    share = recipe.reduced_lengths[family] / sum(recipe.reduced_lengths.values())
+    scale = recipe.scales[family] if recipe.scales else (share / max(variances.sum(), 1e-6)) ** 0.5
     return Pca(family=family, mean=Array.of(mean), basis=QuantisedRows.of(scale * directions.T[::-1][:kept]))
 
 
-def _k_means(means: Floats, count: int) -> Ints:
-    """Numbered in order of first appearance."""
-    count = min(count, len({row.round(4).tobytes() for row in means}))
-    labels = KMeans(count, n_init=10, random_state=0).fit_predict(means) if count > 1 else np.zeros(len(means), int)
+def _k_means_by_group(means: Floats, groups: Ints, count: int) -> Ints:
+    """Numbered in order of first appearance. The groups that vary most get the most clusters."""
+    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
+    spreads = np.array([np.sqrt(len(rows) * means[rows].var(0).sum()) for rows in members])
+    most = np.array([len({row.round(4).tobytes() for row in means[rows]}) for rows in members])
+    counts = np.ones(len(members), int)
+    while counts.sum() < min(count, most.sum()):
+        counts[np.where(counts < most, spreads / counts, -1).argmax()] += 1
+    labels = np.zeros(len(means), int)
+    for rows, first, clusters in zip(members, counts.cumsum() - counts, counts.tolist(), strict=True):
+        labels[rows] = first + (
+            KMeans(clusters, n_init=10, random_state=0).fit_predict(means[rows]) if clusters > 1 else 0
+        )
     order = list(dict.fromkeys(labels.tolist()))
     return np.array([order.index(label) for label in labels])
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from sceneshift.artifact.content import Artifact
-from sceneshift_design.design.design import Options
+from sceneshift_design.design.design import Options, in_design_order
 from sceneshift_design.evaluation.policies import Trial
 from sceneshift_design.evaluation.splits import Designer
 from sceneshift_design.sweep.recording import Recording
@@ -22,7 +22,7 @@ def held_out(recordings: Sequence[Recording], designer: Designer) -> Pairs:
 
     Halves, because neighbouring windows show the same people, and would flatter any finer split.
     """
-    ordered = sorted(recordings, key=lambda recording: (recording.digest, recording.labels.digest))
+    ordered = in_design_order(recordings)
     firsts, seconds = (
         [part for r in ordered if (part := r.part(*span(r.length))).labels.scored.any()]
         for span in (lambda length: (0, length // 2), lambda length: (length // 2, length))

@@ -87,8 +87,8 @@ class Outcome:
 
 
 def score_table(summaries: dict[str, dict[str, float]]) -> list[str]:
-    lines = [f"{'':16}" + "".join(f"{heading:>8}" for heading, _ in _COLUMNS.values())]
+    lines = [f"{'':20}" + "".join(f"{heading:>8}" for heading, _ in _COLUMNS.values())]
     for name, summary in summaries.items():
         cells = "".join(f"{summary[key]:8{style}}" for key, (_, style) in _COLUMNS.items())
-        lines.append(f"{name:16}{cells}{'' if summary['holds_budget'] else '  below budget'}")
+        lines.append(f"{name:20}{cells}{'' if summary['holds_budget'] else '  below budget'}")
     return lines

@@ -69,7 +69,7 @@ class Trial:
         selector = Selector(self.artifact, requirements)
         # A fixed combo has no use for scene analysis, so is not charged for it.
         matcher = None if pinned else self._matcher
-        pipeline = Pipeline(selector, matcher, clock, make_thumbnail=self.recording.thumbnail_of)
+        pipeline = Pipeline(selector, matcher, clock, summaries=self.recording)
         return replay(self.recording, pipeline, clock)
 
     def score(self, policy: PolicyName = "weighted", pinned: str | None = None) -> Score:
@@ -94,13 +94,13 @@ class Trial:
         )
 
     def best_fixed(self) -> str:
-        """The single combo that the design footage favours, of those that hold the budget at the worst slowdown."""
+        """The general combo that the design footage favours, of those that hold the budget at the worst slowdown."""
         names = [combo.name for combo in self.artifact.combos]
         latencies = np.array([self._profile.frame_seconds(name) for name in names])
         fits = latencies * self._slowdown.worst * min(self._fps, self._rate) <= 1
-        if not fits.any():
-            return names[latencies.argmin()]
         prior = Policy(self.artifact, "weighted")
+        if not (fits & prior.runnable).any():
+            return names[np.where(prior.runnable, latencies, np.inf).argmin()]
         slowed = [latencies * factor for factor in self._slowdown.factors]
         errors = np.mean([prior.expected_errors(at * (at * self.recording.fps > 1)) for at in slowed], axis=0)
         return names[np.where(fits, errors, np.inf).argmin()]

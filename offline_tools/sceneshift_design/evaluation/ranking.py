@@ -37,7 +37,7 @@ class Ranking:
         first = self.entries[0].outcome
         numbered = {f"artifact {number}": entry for number, entry in enumerate(self.entries, 1)}
         lines = [f"{first.conditions}, with a budget of {self.fps:g} fps", ""]
-        lines += [f"{name:16}{entry.id}  {entry.file}" for name, entry in numbered.items()]
+        lines += [f"{name:20}{entry.id}  {entry.file}" for name, entry in numbered.items()]
         lines += ["", *score_table({name: entry.outcome.summaries["default"] for name, entry in numbered.items()})]
         lines += ["", f"{'HOTA':24}" + "".join(f"{name:>12}" for name in numbered)]
         for index, trial in enumerate(first.trials):

@@ -5,7 +5,7 @@ from typing import Any
 
 import jinja2
 
-from sceneshift.artifact.description import describe_content
+from sceneshift.artifact.description import describe_content, scenarios_of
 from sceneshift_design.report import plots
 from sceneshift_design.report.findings import Findings
 from sceneshift_design.sweep.recording import Recording
@@ -43,6 +43,7 @@ def render(findings: Findings) -> str:
         model_labelled=any(trial.recording.model_labelled for trial in outcome.trials),
         portraits=findings.portraits,
         heat=_heat,
+        scenarios_of=scenarios_of,
         windows=[
             (_title(trial.recording), plots.misses_per_window(scores, combos, selected))
             for trial, scores in runs[:_MOST_PLOTS]

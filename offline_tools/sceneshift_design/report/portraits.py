@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from sceneshift.artifact.content import SceneModel
+from sceneshift.artifact.recipe import RECIPES
 from sceneshift.scene.projection import Projection
 from sceneshift_design.datasets.sequence import Sequence
 from sceneshift_design.sweep.recording import Recording
@@ -30,7 +31,10 @@ def portraits(
     for sequence, recording in zip(sequences, recordings, strict=True):
         step = -(-recording.length // _FRAMES_TRIED)
         places += [(sequence, index) for index in range(0, recording.length, step)]
-        distances += [np.square(means - frame).sum(1) for frame in project(recording.features[::step])]
+        distances += [
+            np.square(means - frame).sum(1)
+            for frame in project(recording.features_under(RECIPES[scene.recipe])[::step])
+        ]
     return [
         _portrait(*places[column.argmin()]) if column.min() <= _MOST_RADII * scenario.radius + 1e-3 else Portrait(b"")
         for scenario, column in zip(scene.scenarios, np.array(distances).T, strict=True)

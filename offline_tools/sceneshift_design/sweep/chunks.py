@@ -13,7 +13,7 @@ from sceneshift.errors import BadInput
 from sceneshift.runner.runner import detect_with_appearances
 from sceneshift.values import Detections, Image
 from sceneshift.values.family import Family
-from sceneshift.values.thumbnails import thumbnail
+from sceneshift.values.thumbnails import colours, thumbnail
 from sceneshift_design.sweep.cache import Arrays
 from sceneshift_design.sweep.recording import to_arrays
 
@@ -35,7 +35,8 @@ def fingerprint(thumbnails: Image) -> str:
 
 def survey(footage: Footage) -> Arrays:
     """One pass from the beginning, which also finds the true length: a video's header may be wrong."""
-    return {"thumbnails": np.array([thumbnail(image) for image in footage.images()])}
+    summaries = [(thumbnail(image), colours(image)) for image in footage.images()]
+    return {"thumbnails": np.array([grey for grey, _ in summaries]), "colours": np.array([c for _, c in summaries])}
 
 
 def detect_in(chunk: Chunk) -> dict[str, Arrays]:

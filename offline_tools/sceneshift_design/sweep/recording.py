@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sceneshift.artifact.recipe import FAMILY_LENGTHS
+from sceneshift.artifact.recipe import GREY, Recipe
 from sceneshift.scene.features import describe
 from sceneshift.tracking.appearance import APPEARANCE_LENGTH
 from sceneshift.values import Detections, Floats32, Frame, Image, Ints, Size
@@ -64,6 +64,7 @@ class Recording:
     detections: Mapping[str, RecordedDetections]  # by combo
     model_labelled: bool = False
     stills: bool = False  # unrelated pictures, so far apart in time that nothing is tracked from one to the next
+    colours: Floats32 | None = None  # (frames, n)
     whole: "tuple[Recording, slice] | None" = None  # what this is a part of, whose features it shares
 
     @property
@@ -75,8 +76,18 @@ class Recording:
         if self.whole:
             recording, frames = self.whole
             return recording.features[frames]
-        row = np.dtype((np.float32, sum(FAMILY_LENGTHS.values())))
+        row = np.dtype((np.float32, sum(GREY.lengths.values())))
         return np.fromiter(map(describe, self.thumbnails), row, self.length)
+
+    def features_under(self, recipe: Recipe) -> Floats32:
+        if not recipe.has_colour:
+            return self.features
+        assert self.colours is not None
+        return np.hstack([self.features, self.colours])
+
+    def colours_of(self, frame: Frame) -> Floats32:
+        assert self.colours is not None
+        return np.asarray(self.colours[frame.number - 1])
 
     def thumbnail_of(self, frame: Frame) -> Image:
         return np.asarray(self.thumbnails[frame.number - 1])
@@ -87,6 +98,7 @@ class Recording:
             self,
             labels=self.labels.part(start, stop),
             thumbnails=self.thumbnails[start:stop],
+            colours=None if self.colours is None else self.colours[start:stop],
             detections={combo: found.part(start, stop) for combo, found in self.detections.items()},
             whole=(self, slice(start, stop)),
         )

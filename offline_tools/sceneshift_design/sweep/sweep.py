@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from tqdm import tqdm
 
-from sceneshift.artifact.recipe import RECIPE
+from sceneshift.artifact.recipe import COLOUR
 from sceneshift.values import Image
 from sceneshift.values.family import Family
 from sceneshift_design.datasets.sequence import Sequence
@@ -22,30 +22,30 @@ def sweep(sequences: Iterable[Sequence], families: Iterable[Family], scheduler: 
     """On all cores, or on the Dask cluster at `scheduler`, whose workers must see the footage at the same path."""
     sequences, families = list(sequences), list(families)
     combos = {detector_key(family, size): (family, size) for family in runnable(families) for size in family.sizes}
-    thumbnails = _thumbnails(sequences)
+    surveys = _surveys(sequences)
     distinct = {sequence.digest: sequence for sequence in sequences}.values()
-    chunks = [chunk for s in distinct for chunk in _missing_chunks(s, thumbnails[s.digest], combos)]
+    chunks = [chunk for s in distinct for chunk in _missing_chunks(s, surveys[s.digest]["thumbnails"], combos)]
     total = sum(map(_detector_runs, chunks))
     with tqdm(total=total, desc="detecting", unit="frame", delay=1, disable=None, leave=False) as bar:
         for chunk, found in run_jobs(detect_in, chunks, scheduler):
             for key, arrays in found.items():
                 cache.store(key, arrays)
             bar.update(_detector_runs(chunk))
-    recordings = [_recording(sequence, thumbnails[sequence.digest], combos) for sequence in sequences]
+    recordings = [_recording(sequence, surveys[sequence.digest], combos) for sequence in sequences]
     return with_recorded(recordings, sequences, families)
 
 
-def _thumbnails(sequences: list[Sequence]) -> dict[str, Image]:
+def _surveys(sequences: list[Sequence]) -> dict[str, cache.Arrays]:
     """By the footage's digest."""
-    keys = {sequence.footage: cache.key_of("thumbnails", sequence.digest, RECIPE) for sequence in sequences}
+    keys = {sequence.footage: cache.key_of("thumbnails", sequence.digest, COLOUR.name) for sequence in sequences}
     missing = [footage for footage, key in keys.items() if not cache.is_cached(key)]
     surveys = run_jobs(survey, sorted(missing, key=lambda footage: -footage.length))
     for footage, arrays in tqdm(surveys, "reading", len(missing), unit="sequence", delay=1, disable=None, leave=False):
         cache.store(keys[footage], arrays)
-    thumbnails = {sequence.digest: cache.load(keys[sequence.footage])["thumbnails"] for sequence in sequences}
+    found = {sequence.digest: cache.load(keys[sequence.footage]) for sequence in sequences}
     for sequence in sequences:
-        sequence.check_length(len(thumbnails[sequence.digest]))
-    return thumbnails
+        sequence.check_length(len(found[sequence.digest]["thumbnails"]))
+    return found
 
 
 def _spans(sequence: Sequence, length: int) -> Iterator[tuple[int, int, str]]:
@@ -66,7 +66,8 @@ def _detector_runs(chunk: Chunk) -> int:
     return (chunk.stop - chunk.start) * len(chunk.combos)
 
 
-def _recording(sequence: Sequence, thumbnails: Image, combos: Combos) -> Recording:
+def _recording(sequence: Sequence, surveyed: cache.Arrays, combos: Combos) -> Recording:
+    thumbnails = surveyed["thumbnails"]
     digests = [digest for _, _, digest in _spans(sequence, len(thumbnails))]
     detections = {
         family.combo_name(size): RecordedDetections.joined(
@@ -86,4 +87,5 @@ def _recording(sequence: Sequence, thumbnails: Image, combos: Combos) -> Recordi
         detections,
         sequence.model_labelled,
         footage.stills,
+        surveyed["colours"],
     )

@@ -39,6 +39,14 @@ def run_jobs(
                 running |= {executor.submit(work, job): job for job in itertools.islice(waiting, 1)}
 
 
+def worker_count(scheduler: str | None) -> int:
+    """How many jobs `run_jobs` can run at once."""
+    if not scheduler:
+        return int(loky.cpu_count())
+    with _cluster(scheduler) as (_, slots):
+        return slots
+
+
 @contextlib.contextmanager
 def _processes(count: int) -> Iterator[tuple[Executor, int]]:
     quieten_libraries()

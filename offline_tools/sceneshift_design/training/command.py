@@ -19,6 +19,7 @@ from sceneshift_design.training.shapes import SHAPES
 from sceneshift_design.training.weights import (
     Checkpoint,
     Weights,
+    bundled_weights,
     load_checkpoint,
     load_weights,
     save_checkpoint,
@@ -89,9 +90,7 @@ def _check_arguments(args: argparse.Namespace) -> None:
 def _first_weights(args: argparse.Namespace) -> Weights:
     trained = None
     if args.start in SHAPES:
-        bundled = importlib.resources.files("sceneshift_models") / f"{args.start}.npz"
-        with importlib.resources.as_file(bundled) as path:
-            trained = load_weights(path)
+        trained = bundled_weights(args.start)
     elif args.start:
         if not Path(args.start).exists():
             raise BadInput(f"--from {args.start} is neither a file nor one of {', '.join(SHAPES)}")

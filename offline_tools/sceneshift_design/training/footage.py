@@ -34,12 +34,13 @@ def read_footage(path: Path) -> list[Photo]:
     return photos
 
 
-def photo_of_frame(image: Image, boxes: Floats, scored: Flags) -> Photo:
-    """`boxes` are left, top, width, height. A distractor counts as a person whose box is not to be trusted."""
-    scale = min(1, LONGEST_SIDE / max(image.shape[:2]))
+def photo_of_frame(image: Image, boxes: Floats, scored: Flags, scale: float | None = None) -> Photo:
+    """`boxes` are left, top, width, height. A distractor is neither a person to find nor background."""
+    scale = scale or min(1, LONGEST_SIDE / max(image.shape[:2]))
     corners = np.c_[boxes[:, :2], boxes[:, :2] + boxes[:, 2:]] * scale
     # Tracking labels follow people who are out of sight. Whoever stands lower in the picture is in front.
     hidden = np.zeros(len(corners), bool)
     for box in corners:
         hidden |= (covered(corners, box) > MOST_HIDDEN) & (corners[:, 3] < box[3])
-    return Photo(cast(Image, cv2.resize(image, None, fx=scale, fy=scale)), corners[~hidden], scored[~hidden])
+    people, resized = corners[scored & ~hidden], cast(Image, cv2.resize(image, None, fx=scale, fy=scale))
+    return Photo(resized, people, np.ones(len(people), bool), ignored=corners[~scored])

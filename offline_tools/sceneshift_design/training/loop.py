@@ -23,6 +23,7 @@ from sceneshift_design.training.mosaics import CANVAS, Mosaics
 from sceneshift_design.training.net import as_arrays, network_of
 from sceneshift_design.training.optimiser import Optimiser
 from sceneshift_design.training.photos import Photo
+from sceneshift_design.training.site_mosaics import mosaics_of
 from sceneshift_design.training.weights import Checkpoint, Weights
 
 WARM_UP_STEPS = 60
@@ -40,6 +41,7 @@ class Plan:
     workers: int = 0  # processes that draw mosaics; with 0 the training process does
     bfloat16: bool = False
     seed: int = 0
+    zooms: tuple[float, float] | None = None  # for one camera: see `SiteMosaics`
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def training_batches(
     """Batches without end, from step `steps` on, which dwell on what the `present` weights take for people."""
     # The step count is in the seeds, so that a resumed run meets new mosaics.
     random = np.random.default_rng([plan.seed, steps])
-    mosaics = Mosaics(photos, CANVAS, random)
+    mosaics = mosaics_of(photos, CANVAS, random, plan.zooms)
     searches: deque[list[Lookalike]] = deque(maxlen=SEARCHES_KEPT)
     for step in count(steps, STEPS_BETWEEN_SEARCHES):
         searches.append(find_lookalikes(present(), photos, random))

@@ -35,7 +35,8 @@ WHOLE, SEEN, TRUST = slice(0, 4), slice(4, 8), 8
 @dataclass(frozen=True)
 class Mosaic:
     image: Image
-    people: Floats32  # (n, 9): corners of the box to predict, corners of its part in view, weight of the box loss
+    # (n, 9): corners of the box to predict, corners of its part in view, weight of the box loss. 0 there ignores it.
+    people: Floats32
 
 
 class Mosaics:
@@ -60,7 +61,7 @@ class Mosaics:
             tile, people = self._tile(np.array([right - left, bottom - top], float))
             people = self._crowd(tile, people)
             self._obstruct(tile, people)
-            canvas[top:bottom, left:right] = relight(self.random, tile)
+            canvas[top:bottom, left:right] = self._relit(tile)
             found.append(people + np.append(np.tile((left, top), 4), 0))
         return Mosaic(degrade(self.random, canvas), np.vstack(found).astype(np.float32))
 
@@ -131,10 +132,13 @@ class Mosaics:
         shift = room / 2 - linear @ centre
         warp = np.c_[linear, shift + linear.sum(1) / 2 - 0.5]  # OpenCV counts from the first pixel's centre
         tile = cv2.warpAffine(photo.image, warp, room.astype(int).tolist(), borderValue=(114, 114, 114))
-        middles = (photo.boxes[:, :2] + photo.boxes[:, 2:]) / 2 @ linear.T + shift
-        # A body is nearer an ellipse than a rectangle, so leaning widens its box only this much.
-        halves = np.sqrt(((photo.boxes[:, 2:] - photo.boxes[:, :2]) / 2) ** 2 @ (linear**2).T)
-        return cast(Image, tile), in_view(np.c_[middles - halves, middles + halves], photo.whole & (not angle), room)
+        people = in_view(_warped(photo.boxes, linear, shift), photo.whole & (not angle), room)
+        ignored = in_view(_warped(photo.ignored, linear, shift), np.zeros(len(photo.ignored), bool), room)
+        ignored[:, TRUST] = 0
+        return cast(Image, tile), np.vstack([people, ignored])
+
+    def _relit(self, tile: Image) -> Image:
+        return relight(self.random, tile)
 
     def _cutout(self) -> Image | None:
         """People are segmented when first drawn, so that a short run does not pay for all of them."""
@@ -195,6 +199,13 @@ class Mosaics:
                 start = self.random.integers(np.maximum(1, np.array(scenery.image.shape[:2]) - (rows, width)))
                 patch = scenery.image[start[0] : start[0] + rows, start[1] : start[1] + width]
                 paste(tile, cast(Image, cv2.cvtColor(patch, cv2.COLOR_BGR2BGRA)), round(corner[0]), round(corner[1]))
+
+
+def _warped(boxes: Floats, linear: Floats, shift: Floats) -> Floats:
+    middles = (boxes[:, :2] + boxes[:, 2:]) / 2 @ linear.T + shift
+    # A body is nearer an ellipse than a rectangle, so leaning widens its box only this much.
+    halves = np.sqrt(((boxes[:, 2:] - boxes[:, :2]) / 2) ** 2 @ (linear**2).T)
+    return np.hstack([middles - halves, middles + halves])
 
 
 def in_view(boxes: Floats, whole: Flags, room: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Labelled pictures to train on. Boxes here are corners: left, top, right, bottom, in pixels."""
 
 import zipfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, cast
 
@@ -23,6 +23,7 @@ class Photo:
     boxes: Floats  # (n, 4)
     whole: Flags  # (n,): the box holds the whole body, so it still does when part is hidden
     weight: float = 1.0  # how often the picture is drawn, relative to others
+    ignored: Floats = field(default_factory=lambda: np.empty((0, 4)))  # where there may or may not be somebody
 
     @property
     def subjects(self) -> Floats:

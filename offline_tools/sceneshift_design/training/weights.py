@@ -1,5 +1,6 @@
 """The stored forms of a network in float: finished weights, and the checkpoint of a run."""
 
+import importlib.resources
 import io
 import zipfile
 import zlib
@@ -56,6 +57,11 @@ def save_weights(path: Path, weights: Weights) -> None:
 def load_weights(path: Path) -> Weights:
     header, groups = _read(path, "weights")
     return Weights(header.shape, groups["weights"])
+
+
+def bundled_weights(name: str) -> Weights:
+    with importlib.resources.as_file(importlib.resources.files("sceneshift_models") / f"{name}.npz") as path:
+        return load_weights(path)
 
 
 def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sceneshift.artifact.file import bundled_artifact, load_artifact
-from sceneshift.artifact.recipe import FAMILY_LENGTHS
+from sceneshift.artifact.recipe import GREY
 from sceneshift.scene.analyser import SceneAnalyser, SceneMatcher, scenario_subspace
 from sceneshift.scene.features import describe
 from sceneshift.values.clock import LiveClock
@@ -21,7 +21,7 @@ def scene():
 def test_the_recipe_still_gives_the_numbers_that_stored_artifacts_were_designed_on():
     with np.load(ROOT / "tests/samples/features-grey-128x64-1.npz") as sample:
         features, expected = describe(sample["thumbnail"]), sample["features"]
-    assert features.shape == (sum(FAMILY_LENGTHS.values()),)
+    assert features.shape == (sum(GREY.lengths.values()),)
     # A gradient on the edge of a bin may fall either way on another processor.
     assert np.linalg.norm(features - expected) < 0.02 * np.linalg.norm(expected)
 

@@ -1,0 +1,98 @@
+"""Trains one specialist, in whichever process is given the job. It resumes from its checkpoint in that one's cache."""
+
+import sys
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sceneshift.values.family import shaped_input
+from sceneshift_design.datasets.sequence import Sequence
+from sceneshift_design.sweep import cache
+from sceneshift_design.training.export import export
+from sceneshift_design.training.footage import photo_of_frame
+from sceneshift_design.training.mosaics import CANVAS
+from sceneshift_design.training.photos import Photo
+from sceneshift_design.training.site_mosaics import mosaics_of
+from sceneshift_design.training.weights import Checkpoint, bundled_weights, load_checkpoint, save_checkpoint
+
+BASE = "stride-s"
+RECIPE = "site-mosaics/1"
+"""Part of the cache's key, in place of the code's digest, since hours of training are not redone for a comment."""
+
+_MOST_FRAMES = 500
+_RATE = 0.3
+_EXPORT_PICTURES = 64
+
+
+@dataclass(frozen=True)
+class Footage:
+    sequence: Sequence
+    frames: list[int]  # rising, from 0
+
+
+@dataclass(frozen=True)
+class FineTuning:
+    name: str
+    key: str
+    footage: list[Footage]
+    sizes: tuple[int, ...]  # the inputs to train for
+    seconds: float
+    cores: int
+
+
+def sampled(frames: list[tuple[Sequence, range]]) -> list[Footage]:
+    """Evenly, since neighbouring frames teach the same thing."""
+    step = -(-sum(len(indices) for _, indices in frames) // _MOST_FRAMES)
+    by_sequence: dict[int, Footage] = {}
+    for sequence, indices in frames:
+        by_sequence.setdefault(id(sequence), Footage(sequence, [])).frames.extend(indices[::step])
+    return list(by_sequence.values())
+
+
+def fine_tune(job: FineTuning) -> bytes:
+    return fine_tune_on(read_photos(job), job)
+
+
+def fine_tune_on(photos: list[Photo], job: FineTuning) -> bytes:
+    """The int8 model."""
+    import torch
+
+    from sceneshift_design.training.loop import Plan, train
+
+    path = cache.cache_directory() / f"{job.key}.checkpoint.npz"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    checkpoint = load_checkpoint(path) if path.exists() else Checkpoint(bundled_weights(BASE), {})
+    if checkpoint.seconds:
+        _report(f"{job.name}: resuming at minute {checkpoint.seconds / 60:.1f}")
+    plan = Plan(job.seconds, _RATE, zooms=(min(job.sizes) / max(job.sizes), 1.0))
+    if torch.cuda.is_available():
+        plan = replace(plan, device="cuda", workers=job.cores - 1)
+    else:
+        torch.set_num_threads(job.cores)
+        plan = replace(plan, bfloat16=bool(torch.cpu.get_capabilities().get("avx512_bf16")))
+    for progress in train(checkpoint, photos, plan):
+        save_checkpoint(path, checkpoint := progress.checkpoint)
+        _report(f"{job.name}: minute {checkpoint.seconds / 60:.1f} of {job.seconds / 60:.1f}, step {checkpoint.steps}")
+    mosaics = mosaics_of(photos, CANVAS, np.random.default_rng(0), plan.zooms)
+    model, _ = export(checkpoint.average, [mosaics.draw().image for _ in range(_EXPORT_PICTURES)])
+    path.unlink(missing_ok=True)
+    return model
+
+
+def read_photos(job: FineTuning) -> list[Photo]:
+    """At the scale of the largest input."""
+    photos = []
+    for each in job.footage:
+        source, labels = each.sequence.footage, each.sequence.labels
+        scale = float(np.sqrt(np.prod(shaped_input(max(job.sizes), source.size)) / np.prod(source.size)))
+        # A seek can land on another frame than the labels are of.
+        images = replace(source, seekable=False).images_at(each.frames)
+        for index, image in zip(each.frames, images, strict=True):
+            rows = labels.rows_of(index + 1)
+            photos.append(photo_of_frame(image, labels.boxes[rows], labels.scored[rows], scale))
+    return photos
+
+
+def _report(line: str) -> None:
+    """A worker's logging is not set up, and its standard error is the command's."""
+    print(line, file=sys.stderr, flush=True)

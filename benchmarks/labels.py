@@ -15,7 +15,7 @@ from sceneshift_design.datasets.sequence import open_sequence
 from sceneshift_design.design.design import Options, design
 from sceneshift_design.detectors import choose_families
 from sceneshift_design.evaluation.policies import Trial
-from sceneshift_design.labelling.linking import label_frames
+from sceneshift_design.labelling.labeller import label_frames
 from sceneshift_design.labelling.teachers import BUNDLED, choose_teacher
 from sceneshift_design.profiles import choose_profile
 from sceneshift_design.sweep.recording import Recording

@@ -48,7 +48,7 @@ def test_a_missing_or_undecodable_source_is_named(tmp_path, name):
     [
         (lambda content: content[:-100], "damaged"),
         (lambda content: content[:5000] + bytes([content[5000] ^ 1]) + content[5001:], "checksum"),
-        (lambda content: content[:8] + b"\x02" + content[9:], "format 2 is newer"),
+        (lambda content: content[:8] + b"\x63" + content[9:], "format 99 is newer"),
         (lambda _: b"", "not a Sceneshift artifact"),
     ],
 )

@@ -8,6 +8,7 @@ from sceneshift.system.signals import ExitAtOnce
 
 COMMANDS = {
     "label": ("sceneshift_design.commands.label", "turn plain videos into model-labelled sequences"),
+    "correct": ("sceneshift_design.commands.correct", "take frames corrected in CVAT or Label Studio into the labels"),
     "platforms": ("sceneshift_design.commands.platforms", "choose the cheapest board that meets your constraints"),
     "compile": ("sceneshift_design.commands.compile", "design an artifact from labelled footage"),
     "evaluate": ("sceneshift_design.commands.evaluate", "replay the agent on labelled footage and score it"),

@@ -10,8 +10,11 @@ import numpy as np
 from sceneshift.capture.footage import Footage, open_footage
 from sceneshift.errors import BadInput
 from sceneshift_design.commands.arguments import between
+from sceneshift_design.labelling.review import REVIEW, export_for_review
 from sceneshift_design.labelling.stretches import choose_stretches
 from sceneshift_design.labelling.teachers import BUNDLED, DEFAULT_TEACHER, choose_teacher
+from sceneshift_design.labelling.trust import Trust
+from sceneshift_design.labelling.views import study
 from sceneshift_design.labelling.writing import SHEET, check_replaceable, write_sequence
 
 log = logging.getLogger(__name__)
@@ -47,16 +50,17 @@ def run(args: argparse.Namespace) -> None:
     args.output.mkdir(parents=True, exist_ok=True)
     teacher = choose_teacher(args.teacher)
     teacher = replace(teacher, rate=args.rate or teacher.rate)
-    anybody = False
-    for stretch, folder in zip(stretches, folders, strict=True):
-        labels = write_sequence(stretch, teacher, folder)
-        tracks, seconds = (
-            len(np.unique(labels.ids[labels.scored])),
-            (stretch.stop - stretch.start) / stretch.footage.fps,
-        )
-        log.info("%s: %.0f s, %d tracks; check %s", folder.name, seconds, tracks, folder / SHEET)
-        anybody |= tracks > 0
-    if not anybody:
+    written, doubted = {}, False
+    for stretch, settings, folder in zip(stretches, study(stretches), folders, strict=True):
+        labels = written[folder] = write_sequence(stretch, settings, teacher, folder)
+        tracks, trust = len(np.unique(labels.ids[labels.scored])), Trust.of(labels, settings)
+        seconds = (stretch.stop - stretch.start) / stretch.footage.fps
+        log.info("%s: %.0f s, %d tracks, trust %s; check %s", folder.name, seconds, tracks, trust, folder / SHEET)
+        doubted |= trust.level == "low"
+    frames = export_for_review(written, args.output / REVIEW)
+    advice = "trust is low in places, so correct" if doubted else "for better labels, correct"
+    log.info("%s the %d frames in %s, then run `sceneshift-design correct`", advice, frames, args.output / REVIEW)
+    if not any(labels.scored.any() for labels in written.values()):
         log.info("note: the teacher found nobody, and a design needs footage with people in it")
     log.info("wrote %s, model-labelled by %s", args.output, teacher.name)
 
@@ -70,6 +74,6 @@ def _named_apart(footage: list[Footage]) -> list[Footage]:
     """Names become folders' names, and every camera calls its files video.mp4."""
     names = [Path(each.name).name.lstrip(".") or "video" for each in footage]
     return [
-        replace(each, name=name if names.count(name) == 1 else f"{name}-{number}")
+        replace(each, name=name if names.count(name) == 1 and name != REVIEW else f"{name}-{number}")
         for number, (each, name) in enumerate(zip(footage, names, strict=True), 1)
     ]

@@ -13,10 +13,11 @@ from sceneshift.errors import BadInput
 from sceneshift.values import Detections, Image
 from sceneshift.values.family import SCORE_FLOOR
 
-RECIPE = "600-800-1333/1"
+RECIPE = "600-800-1333/2"
 """Part of the cache's key, in place of this file's digest, since an hour of its work is not redone for a comment."""
 
 _SHORT_SIDE, _LONGEST_SIDE = (600, 800), 1333
+_CLOSE_UP_SIDE = 320
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
@@ -35,18 +36,29 @@ class Detr:
         if "person" not in self._model.config.label2id:
             raise BadInput(f"the teacher {name} has no class called person")
         self._person = self._model.config.label2id["person"]
+        # Twice as quick where the CPU has the instructions, and far slower where it has not.
+        self._bfloat16 = self._device == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
 
     def __call__(self, image: Image) -> Detections:
         height, width = image.shape[:2]
         short = min(width, height)
         scale = min(np.clip(short, *_SHORT_SIDE) / short, _LONGEST_SIDE / max(width, height))
+        return self._detect(image, scale)
+
+    def close_up(self, image: Image) -> Detections:
+        return self._detect(image, _CLOSE_UP_SIDE / len(image))
+
+    def _detect(self, image: Image, scale: float) -> Detections:
+        height, width = image.shape[:2]
         size = (max(round(width * scale), 32), max(round(height * scale), 32))
         resized = cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
         pixels = torch.from_numpy((resized[..., ::-1] / 255 - _MEAN) / _DEVIATION).float().permute(2, 0, 1)
         with torch.inference_mode():
-            output = self._model(pixel_values=pixels[None].to(self._device))
-        scores = output.logits[0].softmax(-1)[:, self._person].double().cpu().numpy()
-        boxes = output.pred_boxes[0].double().cpu().numpy() * (width, height, width, height)
+            with torch.autocast("cpu", enabled=self._bfloat16):
+                queries = self._model.model(pixel_values=pixels[None].to(self._device)).last_hidden_state[0].float()
+            # The heads stay in full precision, or a box's place would be rounded to a 256th of the frame.
+            scores = self._model.class_labels_classifier(queries).softmax(-1)[:, self._person].double().cpu().numpy()
+            boxes = self._model.bbox_predictor(queries).sigmoid().double().cpu().numpy() * ((width, height) * 2)
         boxes[:, :2] -= boxes[:, 2:] / 2
         return Detections(boxes[scores >= SCORE_FLOOR], scores[scores >= SCORE_FLOOR])
 

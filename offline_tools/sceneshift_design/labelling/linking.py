@@ -1,29 +1,25 @@
-"""A teacher's detections on key frames become tracks on every frame. Offline, each step may use the future."""
+"""Boxes on key frames become tracks on every frame. Offline, each step may use the future."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from sceneshift.detectors.suppression import strongest
 from sceneshift.tracking.appearance import appearance_distance, appearances_of
 from sceneshift.values import Detections, Flags, Floats, Image, Ints
 from sceneshift.values.boxes import centres, ious
-from sceneshift_design.datasets.labels import Labels
-from sceneshift_design.labelling.flow import carry, for_flow
-from sceneshift_design.labelling.teachers import Teacher
+from sceneshift_design.labelling.flow import carry
 
 _DEAREST_LINK = 0.95  # 1 − the mean IoU of the two carried boxes, plus their appearance_distance
 _LONGEST_GAP = 2.0  # seconds hidden, after which someone counts as a new person
 _DEAREST_STITCH = 1.0
-_SHORTEST_LIFE = 0.4  # seconds
 
 
 @dataclass
-class _Track:
+class Track:
     boxes: dict[int, Floats] = field(default_factory=dict)  # by frame, in order
-    scores: list[float] = field(default_factory=list)  # on key frames
+    evidence: list[Floats] = field(default_factory=list)  # what came with its box on each key frame
     appearances: list[Floats] = field(default_factory=list)
 
     @property
@@ -34,40 +30,37 @@ class _Track:
     def last(self) -> int:
         return next(reversed(self.boxes))
 
+    def path(self) -> tuple[Ints, Floats]:
+        """Every frame from the first to the last, and the box on each."""
+        frames = np.arange(self.first, self.last + 1)
+        sides = np.array(list(self.boxes.values())).T
+        return frames, np.column_stack([np.interp(frames, list(self.boxes), side) for side in sides])
 
-def label_frames(images: Iterable[Image], fps: float, teacher: Teacher) -> Labels:
-    """A track that the teacher doubts becomes a distractor, so that finding it and missing it both go unpunished."""
-    tracks: list[_Track] = []
-    before, current, frame = Detections.none(), list[_Track](), 0
-    for frame, image, greys in _key_frames(images, max(round(fps / teacher.rate), 1)):
-        found = teacher(image)
-        found = strongest(found.boxes, found.scores)
-        appearances = appearances_of(image, found.boxes)
-        found = Detections(found.boxes, found.scores, appearances)
-        following = [_Track() for _ in found.scores]
-        for row, column, path in _links(before, found, greys, image.shape[1]):
-            following[column] = current[row]
-            current[row].boxes.update(enumerate(path, frame - len(path) + 1))
-        for track, box, score, appearance in zip(following, found.boxes, found.scores, appearances, strict=True):
-            if not track.scores:
-                tracks.append(track)
+
+class Linker:
+    def __init__(self) -> None:
+        self._tracks: list[Track] = []
+        self._current: list[Track] = []
+        self._before = Detections.none()
+
+    def add(self, frame: int, image: Image, greys: list[Image], boxes: Floats, evidence: Floats) -> None:
+        """A key frame. `greys` reach from the one before to it, and `evidence` has a row for each box."""
+        appearances = appearances_of(image, boxes)
+        found = Detections(boxes, np.ones(len(boxes)), appearances)
+        following = [Track() for _ in boxes]
+        for row, column, path in _links(self._before, found, greys, image.shape[1]):
+            following[column] = self._current[row]
+            self._current[row].boxes.update(enumerate(path, frame - len(path) + 1))
+        for track, box, facts, appearance in zip(following, boxes, evidence, appearances, strict=True):
+            if not track.evidence:
+                self._tracks.append(track)
             track.boxes[frame] = box
-            track.scores.append(score)
+            track.evidence.append(facts)
             track.appearances.append(appearance)
-        before, current = found, following
-    return _as_labels(_stitched(tracks, fps), teacher.sure, min(_SHORTEST_LIFE * fps, frame - 1))
+        self._before, self._current = found, following
 
-
-def _key_frames(images: Iterable[Image], step: int) -> Iterator[tuple[int, Image, list[Image]]]:
-    """Every `step`th frame and the last, each with the small grey frames from the key frame before to itself."""
-    greys: list[Image] = []
-    for index, image in enumerate(images):
-        greys.append(for_flow(image))
-        if index % step == 0:
-            yield index + 1, image, greys
-            greys = greys[-1:]
-    if len(greys) > 1:
-        yield index + 1, image, greys
+    def finish(self, fps: float) -> list[Track]:
+        return _stitched(self._tracks, fps)
 
 
 def _links(before: Detections, after: Detections, greys: list[Image], width: int) -> Iterator[tuple[int, int, Floats]]:
@@ -96,7 +89,7 @@ def _cheapest_pairs(costs: Floats, dearest: float) -> list[tuple[int, int]]:
     return [(row, column) for row, column in zip(rows, columns, strict=True) if costs[row, column] < dearest]
 
 
-def _stitched(tracks: list[_Track], fps: float) -> list[_Track]:
+def _stitched(tracks: list[Track], fps: float) -> list[Track]:
     """Joins a track that ends to one that begins soon after, where it was heading and looking like it."""
     if not tracks:
         return []
@@ -118,23 +111,13 @@ def _stitched(tracks: list[_Track], fps: float) -> list[_Track]:
     # Tracks are in order of their first frames, so going backwards completes each before it is taken up.
     for row, column in reversed(pairs):
         tracks[row].boxes |= tracks[column].boxes
-        tracks[row].scores += tracks[column].scores
+        tracks[row].evidence += tracks[column].evidence
     absorbed = {column for _, column in pairs}
     return [track for index, track in enumerate(tracks) if index not in absorbed]
 
 
-def _motion(track: _Track, frame: int, towards: int) -> tuple[Floats, Floats]:
+def _motion(track: Track, frame: int, towards: int) -> tuple[Floats, Floats]:
     """The box at one end of a track, and its centre's speed there in pixels a frame."""
     other = min(max(towards, track.first), track.last)
     here, there = centres(np.array([track.boxes[frame], track.boxes[other]]))
     return track.boxes[frame], (here - there) / ((frame - other) or 1)
-
-
-def _as_labels(tracks: list[_Track], sure: float, shortest: float) -> Labels:
-    rows = [np.empty((0, 7))]
-    for number, track in enumerate(tracks, 1):
-        frames: Ints = np.arange(track.first, track.last + 1)
-        boxes = [np.interp(frames, list(track.boxes), side) for side in np.array(list(track.boxes.values())).T]
-        scored = np.percentile(track.scores, 75) >= sure and track.last - track.first >= shortest
-        rows.append(np.column_stack([frames, np.full(len(frames), number), *boxes, np.full(len(frames), scored)]))
-    return Labels.of(np.vstack(rows))

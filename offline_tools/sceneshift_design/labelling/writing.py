@@ -1,6 +1,7 @@
 """A stretch of video becomes a sequence on disk: whole, or not at all."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -12,28 +13,30 @@ from sceneshift_design.datasets.labels import Labels
 from sceneshift_design.datasets.mot import mot_text
 from sceneshift_design.datasets.sequence import TEACHER_NOTE, TRUTH, file_digest
 from sceneshift_design.labelling.contact_sheet import contact_sheet, frames_shown
-from sceneshift_design.labelling.linking import label_frames
+from sceneshift_design.labelling.labeller import label_frames
 from sceneshift_design.labelling.stretches import Stretch
 from sceneshift_design.labelling.teachers import Teacher
+from sceneshift_design.labelling.trust import Trust
+from sceneshift_design.labelling.views import Setting
 
 SHEET = "contact-sheet.jpg"
+CORRECTED = "gt/corrected-frames.txt"  # the numbers of the frames whose labels are a person's, one to a line
 
 
 def check_replaceable(folder: Path) -> None:
     """Only labels that are still as a teacher left them may be written over."""
     note, truth = folder / TEACHER_NOTE, folder / TRUTH
-    if folder.exists() and not (
-        note.is_file() and truth.is_file() and file_digest(truth).encode() in note.read_bytes()
-    ):
+    unedited = note.is_file() and truth.is_file() and file_digest(truth).encode() in note.read_bytes()
+    if folder.exists() and (not unedited or (folder / CORRECTED).exists()):
         raise BadInput(f"{folder} is there already, and is not as `label` left it; move it, or choose another -o")
 
 
-def write_sequence(stretch: Stretch, teacher: Teacher, folder: Path) -> Labels:
+def write_sequence(stretch: Stretch, settings: Sequence[Setting], teacher: Teacher, folder: Path) -> Labels:
     staged = folder.with_name(f".{folder.name}.partial")
     shutil.rmtree(staged, ignore_errors=True)
     (staged / TRUTH).parent.mkdir(parents=True)
     try:
-        labels = _fill(staged, stretch, teacher, folder.name)
+        labels = _fill(staged, stretch, settings, teacher, folder.name)
         check_replaceable(folder)
         shutil.rmtree(folder, ignore_errors=True)
         staged.rename(folder)
@@ -42,7 +45,14 @@ def write_sequence(stretch: Stretch, teacher: Teacher, folder: Path) -> Labels:
     return labels
 
 
-def _fill(folder: Path, stretch: Stretch, teacher: Teacher, name: str) -> Labels:
+def write_sheet(folder: Path, labels: Labels) -> None:
+    footage = open_footage(folder, warn=False)
+    shown = frames_shown(footage.count_frames())
+    pictures = {frame: image for frame, image in enumerate(footage.images(), 1) if frame in shown}
+    (folder / SHEET).write_bytes(contact_sheet(pictures, labels))
+
+
+def _fill(folder: Path, stretch: Stretch, settings: Sequence[Setting], teacher: Teacher, name: str) -> Labels:
     """The teacher sees the frames as they were stored, since those are what the detectors will be judged on."""
     source = stretch.footage
     length = _store_frames(stretch, folder)
@@ -54,16 +64,15 @@ def _fill(folder: Path, stretch: Stretch, teacher: Teacher, name: str) -> Labels
     )
     footage = open_footage(folder)
     images = tqdm(footage.images(), name, length, unit="frame", delay=1, disable=None, leave=False)
-    labels = label_frames(images, footage.fps, teacher)
+    labels = label_frames(images, footage.fps, teacher, settings)
     (folder / TRUTH).write_text(mot_text(labels))
     (folder / TEACHER_NOTE).write_text(
         f"Model-labelled by {teacher.name}. Delete this file once a person has corrected the labels.\n"
+        f"Trust: {Trust.of(labels, settings)}.\n"
         f"SHA-256 of gt.txt as it was written: {file_digest(folder / TRUTH)}\n",
         "utf-8",
     )
-    shown = frames_shown(length)
-    pictures = {frame: image for frame, image in enumerate(footage.images(), 1) if frame in shown}
-    (folder / SHEET).write_bytes(contact_sheet(pictures, labels))
+    write_sheet(folder, labels)
     return labels
 
 

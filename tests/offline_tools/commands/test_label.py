@@ -76,3 +76,11 @@ def test_detr_is_the_default_teacher(workstation, short, tmp_path):
     pytest.importorskip("transformers", reason="needs the label extra, and downloads DETR")
     assert "facebook/detr-resnet-50" in succeeded(workstation("label", short / "video.mp4", "-o", tmp_path)).stderr
     assert_agrees(tmp_path / "video", short)
+
+
+def test_trust_is_stated_and_reviewed_frames_are_never_written_over(workstation, short, tmp_path):
+    label = ("label", short / "video.mp4", "-o", tmp_path, *BUNDLED)
+    assert "tracks, trust " in succeeded(workstation(*label)).stderr
+    assert "Trust: " in (tmp_path / "video/gt/model-labelled.txt").read_text()
+    succeeded(workstation("correct", tmp_path, tmp_path / "to-correct/cvat-coco.json"))
+    assert "not as `label` left it" in refusal(workstation(*label))

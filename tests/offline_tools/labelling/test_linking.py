@@ -6,7 +6,7 @@ import numpy as np
 from sceneshift.capture.footage import open_footage
 from sceneshift.values import Detections
 from sceneshift.values.boxes import ious
-from sceneshift_design.labelling.linking import label_frames
+from sceneshift_design.labelling.labeller import label_frames
 from sceneshift_design.labelling.stretches import choose_stretches
 from sceneshift_design.labelling.teachers import Teacher
 from tests.support.scenes import TWO_WALKERS, Walker, picture
@@ -25,7 +25,7 @@ def labelled(walkers, frames, score=lambda frame, person: 0.95):
         scores = [score(frame, person) for person in range(len(walkers))]
         return Detections(np.array([walker.box(frame / FPS) for walker in walkers]), np.array(scores))
 
-    teacher = Teacher("truth", uuid.uuid4().hex, detect, sure=0.9, doubtful=0.5, rate=2)
+    teacher = Teacher("truth", uuid.uuid4().hex, detect, detect, sure=0.9, doubtful=0.5, rate=2)
     return label_frames(images, FPS, teacher), looks, lambda: label_frames(images, FPS, teacher)
 
 

@@ -1,0 +1,112 @@
+"""What a fixed camera sees when nobody is there, and what stands out from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from sceneshift.values import Floats, Floats32, Image
+
+_WIDTH = 480
+_LEAST_CHANGE = 16  # grey levels
+_NOISE_MARGIN = 4.5  # times the median change
+_SPREAD_MARGIN = 3  # times the usual difference between plates
+_SHADOW = 0.15  # the share of its light that a pixel may lose to a shadow
+_MOST_FOREGROUND = 0.4  # of the frame; more is a change of light, or a knock
+_LEAST_AREA = 25  # pixels
+_LEAST_SOLIDITY = 0.13  # of the square on a blob's longer side
+_GHOST = 0.8  # a blob's outline in the frame, as a share of the same outline in the background
+
+
+def shrunk(image: Image) -> Image:
+    scale = min(_WIDTH / max(image.shape[:2]), 1)
+    size = (max(round(image.shape[1] * scale), 1), max(round(image.shape[0] * scale), 1))
+    return np.asarray(cv2.GaussianBlur(cv2.resize(image, size, interpolation=cv2.INTER_AREA), (3, 3), 0), np.uint8)
+
+
+def exposed_like(image: Image, reference: Image) -> Image:
+    """Undoes a camera's automatic exposure and white balance."""
+    gains = np.median((reference[::6, ::6] + 1.0) / (image[::6, ::6] + 1.0), axis=(0, 1))
+    return np.asarray(cv2.transform(image, np.diag(gains)), np.uint8)
+
+
+def median_of(images: Sequence[Image]) -> Image:
+    """Each is first given the exposure of the middle one."""
+    alike = np.stack([exposed_like(image, images[len(images) // 2]) for image in images], -1)
+    return np.ascontiguousarray(np.sort(alike, kind="stable")[..., len(images) // 2])
+
+
+def difference(first: Image, second: Image) -> Floats32:
+    blue, green, red = cv2.split(cv2.absdiff(first, second))
+    return np.asarray(cv2.max(cv2.max(blue, green), red), np.float32)
+
+
+@dataclass(frozen=True)
+class Foreground:
+    mask: Image  # 1 where a shrunk frame differs from the background
+    moving: Image  # and where it also differs from the seconds around it
+    scale: float  # their pixels to a source pixel
+
+    def blobs(self) -> Floats:
+        """(n, 4) boxes, the most solid first. Streaks, such as the edge of the sunlight leaves, are not among them."""
+        stats = cv2.connectedComponentsWithStats(self.mask)[2][1:].astype(np.float64)
+        solidity = stats[:, 4] / stats[:, 2:4].max(1) ** 2
+        kept = (stats[:, 4] >= _LEAST_AREA) & (solidity >= _LEAST_SOLIDITY)
+        return stats[kept][np.argsort(-(stats[:, 4] * solidity)[kept], kind="stable"), :4] / self.scale
+
+    def without(self, boxes: Floats) -> "Foreground":
+        """With a margin, for the hands and feet that a box leaves out."""
+        mask = self.mask.copy()
+        for box in boxes:
+            margin = 0.1 * box[2:].max()
+            mask[window(box + margin * np.array([-1, -1, 2, 2]), self.scale)] = 0
+        return Foreground(mask, self.moving, self.scale)
+
+    def shares(self, boxes: Floats) -> Floats:
+        return means_in(self.mask, boxes, self.scale)
+
+
+@dataclass(frozen=True)
+class Background:
+    """For a few seconds of footage. A plate is the median of such a few seconds."""
+
+    own: Image  # their plate, which has their light, and also whoever stood still through them
+    shared: Image  # the median of the view's plates, which has neither
+    spread: Floats32  # how far the view's plates usually are from `shared`, as where the sun falls
+
+    def foreground(self, image: Image) -> Foreground:
+        small = exposed_like(shrunk(image), self.shared)
+        moved = difference(small, exposed_like(self.own, self.shared))
+        least = max(_LEAST_CHANGE, _NOISE_MARGIN * float(np.median(moved[::4, ::4])))
+        shaded = np.clip(small, cv2.convertScaleAbs(self.shared, alpha=1 - _SHADOW), self.shared)
+        changed = difference(small, self.shared) * (difference(small, shaded) > least / 2)
+        mask = ((changed > least + _SPREAD_MARGIN * self.spread) | (np.minimum(changed, moved) > least)).view(np.uint8)
+        opened = cv2.morphologyEx(mask, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+        closed = np.asarray(cv2.morphologyEx(opened, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8)), np.uint8)
+        kept = (
+            np.zeros_like(closed) if closed.mean() > _MOST_FOREGROUND else _without_ghosts(closed, small, self.shared)
+        )
+        return Foreground(kept, kept * (moved > least), small.shape[1] / image.shape[1])
+
+
+def window(box: Floats, scale: float) -> tuple[slice, slice]:
+    left, top, right, bottom = np.maximum(np.r_[box[:2], box[:2] + box[2:]] * scale, 0).round().astype(int)
+    return slice(top, bottom), slice(left, right)
+
+
+def means_in(values: Image | Floats32, boxes: Floats, scale: float) -> Floats:
+    return np.array([part.mean() if (part := values[window(box, scale)]).size else 0 for box in boxes], np.float64)
+
+
+def _without_ghosts(mask: Image, image: Image, background: Image) -> Image:
+    """A ghost is the place that something has left, so its outline is in the background and not in the frame."""
+    square = np.ones((3, 3), np.uint8)
+    count, blobs = cv2.connectedComponents(mask)
+    outline = cv2.erode(mask, square) < mask
+    greys = (cv2.cvtColor(each, cv2.COLOR_BGR2GRAY) for each in (image, background))
+    now, before = (
+        np.bincount(blobs[outline], cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, square)[outline], count)
+        for grey in greys
+    )
+    return np.asarray(mask * (now >= _GHOST * before)[blobs], np.uint8)

@@ -53,7 +53,8 @@ class Foreground:
         stats = cv2.connectedComponentsWithStats(self.mask)[2][1:].astype(np.float64)
         solidity = stats[:, 4] / stats[:, 2:4].max(1) ** 2
         kept = (stats[:, 4] >= _LEAST_AREA) & (solidity >= _LEAST_SOLIDITY)
-        return stats[kept][np.argsort(-(stats[:, 4] * solidity)[kept], kind="stable"), :4] / self.scale
+        order = np.argsort(-(stats[:, 4] * solidity)[kept], kind="stable")
+        return np.asarray(stats[kept][order, :4] / self.scale)
 
     def without(self, boxes: Floats) -> "Foreground":
         """With a margin, for the hands and feet that a box leaves out."""
@@ -109,4 +110,4 @@ def _without_ghosts(mask: Image, image: Image, background: Image) -> Image:
         np.bincount(blobs[outline], cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, square)[outline], count)
         for grey in greys
     )
-    return np.asarray(mask * (now >= _GHOST * before)[blobs], np.uint8)
+    return np.asarray(mask * np.take(now >= _GHOST * before, np.asarray(blobs, np.int32)), np.uint8)

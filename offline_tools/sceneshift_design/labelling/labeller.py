@@ -23,7 +23,7 @@ def label_frames(images: Iterable[Image], fps: float, teacher: Teacher, settings
         evidence = np.column_stack([sightings.found.scores, sightings.standing_out, sightings.fixed])
         seen.add(frame, image, greys, sightings.found.boxes, evidence)
         unexplained.add(frame, image, greys, sightings.blobs, sightings.moving[:, None].astype(float))
-    return judge(seen.finish(fps), unexplained.finish(fps), teacher, fps, frame)
+    return judge(seen.finish(fps), unexplained.finish(fps), teacher.sure, fps, frame)
 
 
 def _key_frames(images: Iterable[Image], step: int) -> Iterator[tuple[int, Image, list[Image]]]:

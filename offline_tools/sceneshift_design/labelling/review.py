@@ -21,7 +21,8 @@ PERSON, DISTRACTOR = "person", "distractor"
 _SURE_WORTH = 0.3  # of a doubtful track's
 _WORTH_AGAIN = 0.3  # what is left of a track's worth each time that it is shown
 _LONG_TRACK = 4  # seconds; a correction reaches no further
-_APART = 2  # seconds within which two frames show much the same
+_ALIKE = 1  # seconds within which a second frame is chosen only if the footage has no others
+_APART = 2  # seconds from a chosen frame at which another has half of its worth
 _LABEL_STUDIO_VIEW = f"""<View>
   <Image name="image" value="$image" zoom="true"/>
   <RectangleLabels name="label" toName="image">
@@ -85,7 +86,9 @@ def most_useful(sequences: list[tuple[Labels, int, float]]) -> list[set[int]]:
         chosen[best].add(frame)
         labels, _, fps = sequences[best]
         worths[best][np.isin(labels.ids, labels.ids[labels.rows_of(frame)])] *= _WORTH_AGAIN
-        freshness[best] *= np.minimum(np.abs(np.arange(len(freshness[best])) - frame) / (_APART * fps), 1)
+        apart = np.abs(np.arange(len(freshness[best])) - frame) / fps
+        fresh = apart / (apart + _APART) * np.where(apart < _ALIKE, 1e-4, 1)
+        freshness[best] = np.minimum(freshness[best], fresh)
     return chosen
 
 

@@ -69,8 +69,8 @@ def _with_close_ups(
     close = strongest_by_vote(np.vstack(boxes), np.concatenate(scores))
     all_boxes, all_scores = np.vstack([whole.boxes, close.boxes]), np.r_[whole.scores, close.scores]
     ranks = all_scores + np.r_[np.where(settled, 2, np.where(upright, 0, -1)), np.zeros(len(close.scores))]
-    kept = _distinct(all_boxes, ranks, np.r_[upright, np.zeros(len(close.scores), bool)])
-    return Detections(all_boxes[kept], all_scores[kept])
+    people = _distinct(all_boxes, ranks, np.r_[upright, np.zeros(len(close.scores), bool)])
+    return Detections(all_boxes[people], all_scores[people])
 
 
 def _in_range(lengths: Floats, boxes: Floats, perspective: Perspective, sizes: tuple[float, float]) -> Flags:

@@ -1,5 +1,6 @@
 """Finds which footage shows the same view from a fixed camera, and learns each view from all of it."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -61,7 +62,7 @@ def study(stretches: Sequence[Stretch]) -> list[list[Setting]]:
 def _parts(stretch: Stretch) -> list[Stretch]:
     count = max(round((stretch.stop - stretch.start) / stretch.footage.fps / STRETCH_SECONDS), 1)
     cuts = np.unique(np.linspace(stretch.start, stretch.stop, count + 1).astype(int)).tolist()
-    return [Stretch(stretch.footage, start, stop) for start, stop in zip(cuts, cuts[1:], strict=False)]
+    return [Stretch(stretch.footage, start, stop) for start, stop in itertools.pairwise(cuts)]
 
 
 def _extra_parts(stretches: Sequence[Stretch]) -> list[Stretch]:

@@ -61,7 +61,7 @@ def run(shared: Path) -> Iterator[Figure]:
 
 
 def _cpu_by_part(source: Path, *flags: str) -> dict[str, float]:
-    command = [sys.executable, "-m", "benchmarks.metered", "run", str(source), *flags]
+    command = [sys.executable, "-m", "benchmarks.metered", "run", str(source), "--effort", "best", *flags]
     lines = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True).stderr.splitlines()
     return dict(json.loads(lines[-1]))
 

@@ -21,6 +21,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from benchmarks import reference
 from benchmarks.figures import Figure
 from sceneshift.artifact.file import pack
+from sceneshift.selection.settings import DEFAULT_EFFORT
 from sceneshift.values.clock import unix_time
 from sceneshift_design.evaluation.hota import tally
 from sceneshift_design.evaluation.policies import Trial
@@ -41,7 +42,7 @@ def run(shared: Path) -> Iterator[Figure]:
                 _start(path, port, folder, "--artifact", str(folder / "site.ssa")).wait()
             (folder / "heard.jsonl").write_text("\n".join(map(json.dumps, messages)))
             live = float(reference.run_peer_tool(shared / "tools/streaming.py", path, folder / "heard.jsonl"))
-            played = Trial(recording, artifact).play()
+            played = Trial(recording, artifact, effort=DEFAULT_EFFORT).play()
             replayed = tally(compare(recording, played.deliveries)).hota
             combos = {result.frame.number: result.combo for result in played.results}
             # A replay's load is steady. Where this machine's was not, the agent switches, and so parts from it.

@@ -6,6 +6,7 @@ import numbers
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from sceneshift.detectors.settings import MOST_THREADS, DetectorSettings
 from sceneshift.errors import BadInput
 from sceneshift.fleet.active import active_artifact
 from sceneshift.runner.runner import Runner
+from sceneshift.selection.effort import Effort
 from sceneshift.selection.settings import HIGHEST_FPS, SelectionSettings
 from sceneshift.values import Image
 
@@ -37,8 +39,12 @@ def as_value_error() -> Iterator[None]:
         raise ValueError(str(error)) from None
 
 
-def checked_setup(artifact: PathLike | None, fps: float | None, combo: str | None, threads: int) -> Setup:
-    selection = SelectionSettings(fps=checked_rate("fps", fps), combo=combo)
+def checked_setup(
+    artifact: PathLike | None, fps: float | None, combo: str | None, threads: int, effort: Effort
+) -> Setup:
+    if effort not in get_args(Effort):
+        raise ValueError(f"effort must be one of {', '.join(get_args(Effort))}, not {effort!r}")
+    selection = SelectionSettings(fps=checked_rate("fps", fps), combo=combo, effort=effort)
     if not isinstance(threads, numbers.Integral) or not 1 <= threads <= MOST_THREADS:
         raise ValueError(f"threads must be a whole number from 1 to {MOST_THREADS}, not {threads!r}")
     with as_value_error():

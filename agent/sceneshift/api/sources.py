@@ -13,6 +13,8 @@ from sceneshift.messages.fields import rounded, tracks_message
 from sceneshift.messages.identity import Identity, default_device_name
 from sceneshift.pipeline.assembly import build_pipeline
 from sceneshift.pipeline.steps import follow_up, track_frame
+from sceneshift.selection.effort import Effort
+from sceneshift.selection.settings import DEFAULT_EFFORT
 from sceneshift.values import Image, Track
 
 _POLL_SECONDS = 0.1
@@ -43,13 +45,14 @@ def track(
     threads: int = 1,
     *,
     realtime: bool = False,
+    effort: Effort = DEFAULT_EFFORT,
 ) -> Generator[TracksMessage, None, None]:
     """The messages that `sceneshift run SOURCE` would print. The arguments mean what its flags do.
 
     A camera is waited for while it is away, so its messages end only when the loop is left.
     """
     name = str(source) if isinstance(source, int) else os.fspath(source)
-    setup = checked_setup(artifact, fps, combo, threads)
+    setup = checked_setup(artifact, fps, combo, threads, effort)
     with as_value_error():
         opened = open_source(CaptureSettings(source=name, realtime=realtime))
     return _messages(opened, setup)

@@ -17,6 +17,8 @@ from sceneshift.messages.fields import rounded
 from sceneshift.pipeline.assembly import build_pipeline
 from sceneshift.pipeline.pipeline import Pipeline
 from sceneshift.pipeline.steps import follow_up, track_frame
+from sceneshift.selection.effort import Effort
+from sceneshift.selection.settings import DEFAULT_EFFORT
 from sceneshift.values import Frame, Track
 
 _USUAL_CAMERA_FPS = 30.0
@@ -33,6 +35,7 @@ class Tracker:
         source_fps: The rate of the frames, which caps `fps`. Left out, it is learnt from their times.
         realtime: Hold `fps` by this machine's measured speed. Otherwise the artifact's stored latencies decide,
             which gives the same tracks on every run.
+        effort: "best", or "balanced" or "thrifty" for a cheaper detector that is nearly as good.
     """
 
     def __init__(
@@ -44,9 +47,10 @@ class Tracker:
         *,
         source_fps: float | None = None,
         realtime: bool = False,
+        effort: Effort = DEFAULT_EFFORT,
     ) -> None:
         self._source_fps, self._realtime = checked_rate("source_fps", source_fps), realtime
-        self._setup = checked_setup(artifact, fps, combo, threads)
+        self._setup = checked_setup(artifact, fps, combo, threads, effort)
         self._pipeline: Pipeline | None = None
         self._frames = 0
         self._first_time = self._last_time = 0.0
@@ -64,7 +68,7 @@ class Tracker:
             if self._pipeline is None:
                 rate = self._source_fps or max(setup.selection.fps or setup.artifact.fps, _USUAL_CAMERA_FPS)
                 framing = FixedFraming(size, rate, live=self._realtime)
-                self._pipeline = build_pipeline(setup.artifact, setup.selection, framing, setup.runner)
+                self._pipeline = build_pipeline(setup.artifact, setup.selection, framing, setup.runner, may_skip=False)
                 self._first_time = time
             elapsed = time - self._first_time
             # In real time the calls come as slowly as the detector makes them, which says nothing of the camera.

@@ -32,6 +32,7 @@ from sceneshift.outputs.context import RunContext
 from sceneshift.pipeline.assembly import build_pipeline
 from sceneshift.pipeline.pipeline import Pipeline
 from sceneshift.runner.runner import Runner
+from sceneshift.selection.effort import Effort
 from sceneshift.service.frame_sharing import lend_frames
 from sceneshift.service.loop import Service
 from sceneshift.service.reporter import Reporter
@@ -42,7 +43,7 @@ from sceneshift.tracking.tracker import Tracker
 
 SOURCE_HELP = "a video, a folder of frames, a sequence, or a camera: 0, /dev/video0, rtsp://…, http://…, rpicam, jetson"
 _BROKER_PATIENCE_SECONDS = 1.0  # so that a broker that is there misses no message of a short clip
-_SAME_NAMES = ("source", "artifact", "fps", "threads", "backend", "realtime", "device", "combo", "state_dir")
+_SAME_NAMES = ("source", "artifact", "fps", "effort", "threads", "backend", "realtime", "device", "combo", "state_dir")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -50,6 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("source", nargs="?", metavar="SOURCE", help=SOURCE_HELP)
     add("--artifact", metavar="FILE", help="default: the flashed one, else the bundled one")
     add("--fps", type=float, metavar="N", help="the least frames a second through a detector (default: the artifact's)")
+    add("--effort", choices=get_args(Effort), help="how much CPU to spend beyond the budget (default: balanced)")
     add("--threads", type=int, metavar="N", help="for the detector (default: 1)")
     add("--backend", choices=get_args(BackendName), help="what runs the networks (default: litert, on the CPU)")
     add("--realtime", action="store_const", const=True, help="play a file as a camera would, dropping late frames")

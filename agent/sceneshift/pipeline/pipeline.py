@@ -60,14 +60,14 @@ class Pipeline:
         self.selector.calibrate(min(map(self._seconds_of, warm_ups)))
 
     def plan(self, frame: Frame) -> Job | None:
-        """None while an empty, still scene needs no detector."""
+        """None while an empty, still scene needs no detector, and for a frame that the effort leaves out."""
         self._frame, self._thumbnail = frame, None
         if not self._started:
             self._started = True
             self._sample_scene()
             self._choose_combo()
         began = self._clock.now()
-        if self._spares_detector():
+        if not self.selector.takes_frame(frame.captured) or self._spares_detector():
             return None
         # Before the detector, which would push the frame out of the processor's cache.
         self._motion = self._camera.update(frame, self._thumbnail_of)

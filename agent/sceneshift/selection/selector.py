@@ -1,4 +1,4 @@
-"""Runs the best combo that fits the budget: steps down at once, and up only when it is safe."""
+"""Runs the combo and rate that the effort and the budget call for: steps down at once, and up only when it is safe."""
 
 from dataclasses import dataclass
 
@@ -8,13 +8,23 @@ from sceneshift.artifact.content import Artifact
 from sceneshift.selection.adjustment import Adjustment
 from sceneshift.selection.band import zoom_of
 from sceneshift.selection.crowd import CrowdStatistics
+from sceneshift.selection.effort import (
+    ALLOWANCES,
+    CLEAR_GAIN,
+    Cadence,
+    Choice,
+    Effort,
+    cheapest_within,
+    felt_latencies,
+    rates_between,
+)
 from sceneshift.selection.governor import Governor
 from sceneshift.selection.policy import Policy, PolicyName
-from sceneshift.values import Floats, Resemblance, Switch
+from sceneshift.values import Flags, Floats, Resemblance, Switch
 from sceneshift.values.family import Combo
 
 _ENTRY_SHARE = 0.88  # of the budget; a combo may then stay until it needs all of it
-_EQUAL_ERRORS, _CLEAR_GAIN = 0.05, 0.4  # points of HOTA
+_EQUAL_ERRORS = 0.05  # points of HOTA
 _REVIEW_SECONDS = 0.5
 _SAME_PACE = 0.03  # a smaller change of cost is not worth ranking the combos again
 _FIRST_HOLD_SECONDS = 1.0
@@ -34,6 +44,8 @@ class Requirements:
     pinned: str | None = None
     drops_frames: bool = True  # False for a file taken frame by frame, where delay costs no accuracy
     continuous: bool = True  # False for unrelated stills, where one picture says nothing of the next
+    effort: Effort = "best"
+    may_skip: bool = True  # False where a caller wants tracks for every frame that it gives
 
 
 class Selector:
@@ -49,6 +61,10 @@ class Selector:
         self._indices = {combo.name: index for index, combo in enumerate(self._combos)}
         self._zooms = [zoom_of(combo, artifact) for combo in self._combos]
         self._general = artifact.runnable_in(None)
+        # Whoever pins a combo has said what to spend, so only an outright call for thrift lowers its rate.
+        saves = requirements.policy == "weighted" and (self._pinned is None or requirements.effort == "thrifty")
+        self._allowance = ALLOWANCES[requirements.effort] if saves else 0.0
+        self._rate_step, self._cadence = 0, Cadence()
         self._started = False
         self._new_scene = self._cut = False
         self._next_probe: float | None = None
@@ -91,6 +107,20 @@ class Selector:
         return min(self._requirements.fps, self.source_fps)
 
     @property
+    def wanted_fps(self) -> float:
+        """More frames a second than this are not worth their CPU. It is never below the budget."""
+        return self._rates()[self._rate_step]
+
+    @property
+    def next_frame_at(self) -> float:
+        """`takes_frame` refuses any frame captured before this."""
+        return self._cadence.next_at
+
+    def takes_frame(self, time: float) -> bool:
+        """Ask once for each frame. It passes over as many as `wanted_fps` leaves out."""
+        return self._cadence.takes(time, self.wanted_fps, self.source_fps)
+
+    @property
     def load(self) -> float:
         return self._governor.load
 
@@ -129,7 +159,7 @@ class Selector:
             costs, uncorrected = self._costs(), self._governor.uncorrected_costs[combo] / self.duty
             if combo != self._current and costs[combo] > uncorrected:
                 costs[combo] = uncorrected
-                if self._best(costs, incumbent=True) == combo:
+                if self._choice(costs, incumbent=True).combo == combo:
                     return self._combos[combo]
         return None
 
@@ -156,11 +186,14 @@ class Selector:
             self._started = True
             if self._pinned is not None:
                 return Switch(None, self.combo.name, "pinned", "pinned by the configuration")
-            first = self._move(
-                self._best(self._costs(), incumbent=False), "start", f"best for {self._policy.grounds}", calm=True
-            )
+            merit = "enough" if self._allowance else "best"
+            best = self._decide(self._costs(), incumbent=False)
+            first = self._move(best, "start", f"{merit} for {self._policy.grounds}", calm=True)
             return Switch(None, first.combo, first.reason, first.detail)
         if self._pinned is not None:
+            if self._allowance and self._policy.runnable[self._pinned] and time >= self._next_review:
+                self._next_review = time + _REVIEW_SECONDS
+                self._decide(self._costs(), incumbent=True)
             return None
         if not self._policy.runnable[self._current] or self._cut:
             return self._follow_scene()
@@ -173,14 +206,14 @@ class Selector:
     def _follow_scene(self) -> Switch | None:
         """At once, whatever the hold, since a specialist is of no use outside its own scene."""
         self._cut = False
-        best = self._best(self._costs(), incumbent=not self.over_budget)
+        best = self._decide(self._costs(), incumbent=not self.over_budget)
         if best == self._current:
             return None
         return self._move(best, "scene", f"better for {self._policy.grounds}", calm=not self.over_budget)
 
     def _step_down(self, time: float) -> Switch | None:
         costs = self._costs()
-        best = self._best(costs, incumbent=False)
+        best = self._decide(costs, incumbent=False)
         if best == self._current:
             return None
         # A step up that had to be taken back makes the next one wait twice as long.
@@ -200,15 +233,16 @@ class Selector:
         if not new_scene and np.allclose(self._reviewed_pace, pace, rtol=_SAME_PACE, atol=0):
             return None
         self._reviewed_pace = pace
-        best = self._best(costs, incumbent=True)
+        best = self._decide(costs, incumbent=True)
         if best == self._current:
             return None
         if costs[best] > costs[self._current]:
             self._stepped_up_at = time
         self._held_until = time + _FIRST_HOLD_SECONDS
+        merit = "enough" if self._allowance and costs[best] < costs[self._current] else "better"
         if new_scene:
-            return self._move(best, "scene", f"better for {self._policy.grounds}", calm=True)
-        return self._move(best, "speed", f"better at the present speed, {1e3 * costs[best]:.0f} ms a frame", calm=True)
+            return self._move(best, "scene", f"{merit} for {self._policy.grounds}", calm=True)
+        return self._move(best, "speed", f"{merit} at the present speed, {1e3 * costs[best]:.0f} ms a frame", calm=True)
 
     def _move(self, combo: int, reason: str, detail: str, *, calm: bool) -> Switch:
         previous, self._current = self.combo.name, combo
@@ -222,17 +256,48 @@ class Selector:
     def _cheapest(self, costs: Floats) -> int:
         return int(np.where(self._policy.runnable, costs, np.inf).argmin())
 
-    def _best(self, costs: Floats, *, incumbent: bool) -> int:
-        """Among equals the cheapest, but an incumbent is left only for a clear gain or a large saving."""
+    def _rates(self) -> list[float]:
+        needs = self._requirements
+        if self._allowance and needs.may_skip and needs.drops_frames and needs.continuous:
+            return rates_between(self.source_fps, self.budget_fps)
+        return [self.source_fps]
+
+    def _decide(self, costs: Floats, *, incumbent: bool) -> int:
+        """Takes up the chosen rate, and returns the combo to go with it."""
+        self._rate_step, combo = self._choice(costs, incumbent=incumbent)
+        return combo
+
+    def _choice(self, costs: Floats, *, incumbent: bool) -> Choice:
+        fits = self._fitting(costs, incumbent=incumbent)
+        if not self._allowance:
+            return Choice(0, self._best(costs, fits, incumbent=incumbent))
+        rates, drops = self._rates(), self._requirements.drops_frames
+        felt = [felt_latencies(costs, rate, self.source_fps) * drops for rate in rates]
+        errors = np.where(fits, [self._policy.expected_errors(latencies) for latencies in felt], np.inf)
+        if not self._general[errors.min(0).argmin()]:
+            # A specialist that is the best is not traded for a general combo, only for fewer frames or pixels.
+            errors[:, self._general] = np.inf
+        cpu = np.minimum(np.outer(rates, costs), 1 if drops and self._requirements.may_skip else np.inf)
+        return cheapest_within(
+            self._allowance, errors, cpu, Choice(self._rate_step, self._current) if incumbent else None
+        )
+
+    def _fitting(self, costs: Floats, *, incumbent: bool) -> Flags:
+        if self._pinned is not None:
+            return np.asarray(np.arange(len(costs)) == self._pinned)
         fits = (costs * self.budget_fps <= _ENTRY_SHARE) & self._policy.runnable
         fits[self._current] |= incumbent and self._policy.runnable[self._current]
         if not fits.any():
             # A specialist costs what its general twin does, so there may be a choice even among the cheapest.
             fits = (costs <= costs[self._cheapest(costs)]) & self._policy.runnable
+        return np.asarray(fits)
+
+    def _best(self, costs: Floats, fits: Flags, *, incumbent: bool) -> int:
+        """Among equals the cheapest, but an incumbent is left only for a clear gain or a large saving."""
         # An answer that arrives before the next frame is as good as an instant one.
         late = (costs * self.source_fps > 1) & self._requirements.drops_frames
         errors = np.where(fits, self._policy.expected_errors(costs * late), np.inf)
-        equal, clear = (0.0, 0.0) if self.follows_paper else (_EQUAL_ERRORS, _CLEAR_GAIN)
+        equal, clear = (0.0, 0.0) if self.follows_paper else (_EQUAL_ERRORS, CLEAR_GAIN)
         best = int(np.where(errors <= errors.min() + equal, costs, np.inf).argmin())
         stays = errors[self._current] < errors.min() + clear and costs[best] > 0.6 * costs[self._current]
         return self._current if incumbent and stays else best

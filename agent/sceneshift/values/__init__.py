@@ -82,5 +82,5 @@ class Result:
     tracks: list[Track]
     ended: list[int]  # ids that were published once and will never be again
     switches: list[Switch]  # changes of combo since the result before
-    detected: bool = True  # False when an empty, still scene spared the detector
+    detected: bool = True  # False when an empty, still scene spared the detector, or the effort left the frame out
     capped: bool = False  # the limit on detections left somebody out

@@ -5,10 +5,13 @@ import json
 import logging
 from collections import abc
 from pathlib import Path
+from typing import get_args
 
 from sceneshift.artifact.content import Artifact
 from sceneshift.artifact.file import bundled_artifact, load_artifact
 from sceneshift.errors import BadInput
+from sceneshift.selection.effort import Effort
+from sceneshift.selection.settings import DEFAULT_EFFORT
 from sceneshift.system.storage import check_writable
 from sceneshift_design.commands.arguments import FPS, PROFILE_HELP, add_shared
 from sceneshift_design.datasets.sequence import Sequence, open_sequences
@@ -39,6 +42,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--profile", metavar="P.json", help=f"{PROFILE_HELP} (default: the artifact's)")
     add("--slowdown", default="1", metavar="K", help="a factor on every latency, or a schedule such as 1,4,10,1")
     add("--fps", type=FPS, metavar="N", help="the budget (default: the artifact's)")
+    add(
+        "--effort",
+        choices=get_args(Effort),
+        default=DEFAULT_EFFORT,
+        help="as for `sceneshift run` (default: %(default)s)",
+    )
     add("--split", choices=_SPLITS, help="design afresh with the artifact's detectors, never on the scored frames")
     add("--detectors", metavar="A,B", help="design afresh with these, named as for `compile`")
     add("--json", action="store_true", help="for programs")
@@ -97,5 +106,8 @@ def _evaluate(
         artifact = redesign(recordings) if args.detectors else given
         pairs = [(recording, artifact) for recording in recordings]
     fps = args.fps or first.fps
-    trials = [Trial(recording, used, profile=profile, slowdown=slowdown, fps=fps) for recording, used in pairs]
+    trials = [
+        Trial(recording, used, profile=profile, slowdown=slowdown, fps=fps, effort=args.effort)
+        for recording, used in pairs
+    ]
     return Outcome(profile, slowdown, args.split, trials, score_trials(trials)), recordings

@@ -49,6 +49,7 @@ class Outcome:
             "platform": self.profile.name,
             "estimated": self.profile.estimated,
             "slowdown": self.slowdown.factors,
+            "effort": self.trials[0].effort,
             "split": self.split,
             "seen_in_design": self.seen_in_design,
             "policies": self.summaries,
@@ -66,7 +67,7 @@ class Outcome:
     @property
     def conditions(self) -> str:
         split = f", split: {self.split}" if self.split else ""
-        return f"Simulated on {self.profile.title} at slowdown {self.slowdown}{split}"
+        return f"Simulated on {self.profile.title} at slowdown {self.slowdown}{split}, effort: {self.trials[0].effort}"
 
     def as_text(self) -> str:
         lines = [self.conditions, "", *score_table(self.summaries)]

@@ -9,6 +9,7 @@ import numpy as np
 from sceneshift.artifact.content import Artifact
 from sceneshift.pipeline.pipeline import Pipeline
 from sceneshift.scene.analyser import SceneMatcher
+from sceneshift.selection.effort import Effort
 from sceneshift.selection.policy import Policy, PolicyName
 from sceneshift.selection.selector import Requirements, Selector
 from sceneshift.values.clock import VirtualClock
@@ -54,8 +55,9 @@ class Trial:
         profile: Profile | None = None,
         slowdown: Slowdown | None = None,
         fps: float | None = None,
+        effort: Effort = "best",
     ) -> None:
-        self.recording, self.artifact = recording, artifact
+        self.recording, self.artifact, self.effort = recording, artifact, effort
         self._profile = profile or artifact.profile
         self._slowdown = slowdown or Slowdown()
         self._fps = fps or artifact.fps
@@ -65,7 +67,10 @@ class Trial:
 
     def play(self, policy: PolicyName = "weighted", pinned: str | None = None) -> Replay:
         clock = VirtualClock(self._profile, self._slowdown.over(self.recording.length / self.recording.fps))
-        requirements = Requirements(self._fps, self._rate, policy, pinned, continuous=not self.recording.stills)
+        effort: Effort = "best" if pinned else self.effort
+        requirements = Requirements(
+            self._fps, self._rate, policy, pinned, continuous=not self.recording.stills, effort=effort
+        )
         selector = Selector(self.artifact, requirements)
         # A fixed combo has no use for scene analysis, so is not charged for it.
         matcher = None if pinned else self._matcher

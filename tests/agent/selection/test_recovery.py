@@ -17,15 +17,16 @@ RECOVERY_SECONDS = 30
 class Board:
     """Drives them as the service does. `latencies` are the true ones, which may differ from the artifact's."""
 
-    def __init__(self, fps=10, cpu_share=None, latencies=LATENCIES):
-        self.fps, self.latencies = fps, latencies
+    def __init__(self, fps=10, cpu_share=None, latencies=LATENCIES, effort="best", artifact=None):
+        self.fps, self.latencies, self.effort = fps, latencies, effort
+        self.artifact, self.frames = artifact or made_up_artifact(), 0
         self.time = self.cpu = 0.0
         self.pacer = Pacer(BudgetSettings(cpu_share=cpu_share), lambda: (self.cpu, self.time))
         self.scene, self.idle, self.switches = like(1), False, []
         self.flash()
 
     def flash(self, load=1.0):
-        self.selector = Selector(made_up_artifact(), Requirements(self.fps, 30))
+        self.selector = Selector(self.artifact, Requirements(self.fps, 30, effort=self.effort))
         self.selector.calibrate(self.latencies[self.combo] * load)
         self.selector.observe_scene(self.scene)
         self.selector.review(self.time)
@@ -35,7 +36,10 @@ class Board:
         return self.selector.combo.name
 
     def frame(self, load=1.0, overhead=1.0, cores=1.0):
+        while not self.selector.takes_frame(self.time):
+            self.time += 1 / 30
         captured, selector = self.time, self.selector
+        self.frames += 1
         self.pacer.work_begins()
         selector.duty = self.pacer.duty
         selector.observe_detection(self._work(self.latencies[self.combo], load, cores))
@@ -67,13 +71,21 @@ class Board:
 
 
 LOADS = st.sampled_from([0.3, 0.8, 1, 1.3, 1.6, 2.5, 4, 7, 20, 60])
+CLOSE_ERRORS = ((50, 40, 44), (47, 45.9, 45))
+# Where the large combo fits, and where it does not.
+ENDS_ON = {"best": (LARGE, MEDIUM), "balanced": (MEDIUM, MEDIUM), "thrifty": (SMALL, SMALL)}
 
 
 class AnyHistory(RuleBasedStateMachine):
-    @initialize(cpu_share=st.sampled_from([None, 0.35]), slow=st.sampled_from([None, LARGE]))
-    def switch_on(self, cpu_share, slow):
+    @initialize(
+        cpu_share=st.sampled_from([None, 0.35]),
+        slow=st.sampled_from([None, LARGE]),
+        effort=st.sampled_from(list(ENDS_ON)),
+    )
+    def switch_on(self, cpu_share, slow, effort):
         latencies = {name: seconds * (5 if name == slow else 1) for name, seconds in LATENCIES.items()}
-        self.board = Board(cpu_share=cpu_share, latencies=latencies)
+        artifact = made_up_artifact() if effort == "best" else made_up_artifact(CLOSE_ERRORS)
+        self.board = Board(cpu_share=cpu_share, latencies=latencies, effort=effort, artifact=artifact)
         self.large_fits = not (cpu_share or slow)
 
     @rule(loads=st.lists(LOADS, min_size=1, max_size=12))
@@ -120,6 +132,11 @@ class AnyHistory(RuleBasedStateMachine):
         assert 0 < self.board.selector.load < 1e6
         assert 0 < self.board.pacer.duty <= 1
 
+    @invariant()
+    def no_effort_asks_for_less_than_the_budget(self):
+        selector = self.board.selector
+        assert selector.budget_fps <= selector.wanted_fps <= selector.source_fps
+
     def teardown(self):
         if board := getattr(self, "board", None):
             board.pacer.observe_board(60, 0)
@@ -127,11 +144,17 @@ class AnyHistory(RuleBasedStateMachine):
             for _ in range(20):
                 board.selector.observe_scene(like(1))
             board.run(RECOVERY_SECONDS)
-            assert (board.combo, board.selector.over_budget) == (LARGE if self.large_fits else MEDIUM, False)
+            assert (board.combo, board.selector.over_budget) == (ENDS_ON[board.effort][not self.large_fits], False)
+            assert board.selector.wanted_fps == pytest.approx(30 if board.effort == "best" else 10.5)
+            board.idle = False
+            board.run(2)  # a first probe of a combo that is slower than its profile says costs frames at any effort
+            frames = board.frames
+            board.run(5)
+            assert board.frames - frames >= 5 * board.fps
 
 
-TestAnyHistoryEndsOnTheBestThatFits = AnyHistory.TestCase
-TestAnyHistoryEndsOnTheBestThatFits.settings = settings(max_examples=60, stateful_step_count=25)
+TestAnyHistoryEndsOnWhatTheEffortCallsFor = AnyHistory.TestCase
+TestAnyHistoryEndsOnWhatTheEffortCallsFor.settings = settings(max_examples=60, stateful_step_count=25)
 
 
 @pytest.mark.parametrize("idle", [False, True])

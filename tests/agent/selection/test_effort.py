@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+
+import sceneshift as api
+from sceneshift.selection.effort import Cadence
+from tests.agent.selection.test_selector import Device
+from tests.agent.selection.test_specialists import OWN, combos, near, with_specialist
+from tests.support.artifacts import LARGE, MEDIUM, SMALL, like, made_up_artifact
+from tests.support.programs import json_lines, refusal, sceneshift, succeeded
+
+CLOSE = ((50, 40, 44), (47.5, 45.7, 45))
+
+
+def chosen(errors=CLOSE, error_per_second=0, **requirements):
+    device = Device(
+        like(1), made_up_artifact((errors[1], errors[1]), error_per_second=error_per_second), **requirements
+    )
+    device.run(3)
+    return device.combo, round(device.selector.wanted_fps, 1)
+
+
+@pytest.mark.parametrize(
+    ("effort", "choice"), [("best", (LARGE, 30)), ("balanced", (MEDIUM, 10.5)), ("thrifty", (SMALL, 10.5))]
+)
+def test_each_effort_takes_the_cheapest_within_its_allowance(effort, choice):
+    assert chosen(effort=effort) == choice
+
+
+def test_the_rate_stays_high_where_delay_costs_accuracy():
+    rates = [chosen(((), (60, 45, 60)), cost, effort="balanced")[1] for cost in (10, 30, 300)]
+    assert rates == [10.5, 17.7, 30]
+
+
+@pytest.mark.parametrize("reason", [{"drops_frames": False}, {"continuous": False}, {"may_skip": False}, {"fps": 30}])
+def test_files_stills_a_callers_frames_and_a_full_budget_lose_no_frame(reason):
+    assert chosen(effort="thrifty", **reason) == (SMALL, 30)
+
+
+def test_a_pinned_combo_is_slowed_only_when_thrifty():
+    assert chosen(effort="balanced", pinned=LARGE) == (LARGE, 30)
+    assert chosen(effort="thrifty", pinned=LARGE) == (LARGE, 10.5)
+
+
+def test_the_papers_rule_knows_no_effort():
+    assert chosen(effort="thrifty", policy="nearest") == (LARGE, 30)
+
+
+@pytest.mark.parametrize("effort", ["balanced", "thrifty"])
+@pytest.mark.parametrize("error", [20, 39.5])
+def test_a_specialist_still_wins_where_it_is_better(effort, error):
+    scenes = (near(1), near(0, cut=True), near(1, cut=True))
+    assert combos(*scenes, artifact=with_specialist(error), effort=effort) == [LARGE, OWN, LARGE]
+
+
+def test_noisy_timings_at_the_edge_of_the_allowance_cause_no_flapping():
+    artifact, noise = made_up_artifact(((46.7, 45, 50),) * 2, error_per_second=30), np.random.default_rng(0)
+    device = Device(like(1), artifact, effort="balanced")
+    device.run(60, load=lambda: noise.uniform(0.7, 1.3), scene=like(1))
+    assert len(device.switches) <= 1
+
+
+@pytest.mark.parametrize(("source_fps", "rate"), [(30, 10.5), (25, 10.5), (12, 10.5), (29.97, 23), (30, 30)])
+def test_frames_are_taken_evenly_at_the_mean_rate_and_a_stall_brings_no_burst(source_fps, rate):
+    cadence, times = Cadence(), np.arange(0, 20, 1 / source_fps)
+    for start in (0, 500):
+        taken = [time for time in (start + times).tolist() if cadence.takes(time, rate, source_fps)]
+        assert len(taken) == pytest.approx(20 * rate, abs=2)
+        assert np.diff(taken).max() < 1 / rate + 1 / source_fps
+
+
+def test_the_flag_and_the_api_agree_and_a_file_keeps_every_frame(clip):
+    printed = json_lines(succeeded(sceneshift("run", clip, "--effort", "thrifty")).stdout)
+    assert [message["combo"] for message in printed] == [m.combo for m in api.track(clip, effort="thrifty")]
+    assert [message["frame"] for message in printed] == list(range(1, 61))
+    assert printed[0]["combo"] != next(api.track(clip, effort="best")).combo
+
+
+def test_a_tracker_in_real_time_answers_every_frame(clip):
+    tracker = api.Tracker(fps=1, effort="thrifty", realtime=True)
+    images = [message.image for message in api.track(clip, effort="thrifty")][15:35]
+    assert all([tracker.update(image, number / 30) for number, image in enumerate(images)][3:])
+
+
+def test_an_unknown_effort_is_refused_with_the_known_ones(clip):
+    assert "balanced" in refusal(sceneshift("run", clip, "--effort", "most"))
+    with pytest.raises(ValueError, match="thrifty, balanced, best"):
+        api.Tracker(effort="most")

@@ -14,6 +14,7 @@ CLEAR_GAIN = 0.4  # points; less is not worth a switch
 
 _RATES = 5
 _BUDGET_MARGIN = 1.05  # so that a few late frames do not take a second's count below the budget
+_LONGEST_STALL_SECONDS = 1.0  # a longer gap is an outage, whose frames are not made up for
 _CLEAR_SAVING = 0.25  # of the CPU; less is not worth a switch
 _CPU_FOR_A_POINT = 0.1  # within the allowance, a point is still not given up for a smaller share than this
 
@@ -68,6 +69,7 @@ class Cadence:
         elif time < self.next_at:
             return False
         else:
-            # Counted from when the frame was due, so that a late one is made up for; but only one.
-            self.next_at = max(self.next_at + 1 / rate, time)
+            # Counted from when the frame was due, so that those lost to a short stall are made up for.
+            lost = time - self.next_at > _LONGEST_STALL_SECONDS
+            self.next_at = (time if lost else self.next_at) + 1 / rate
         return True

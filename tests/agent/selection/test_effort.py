@@ -60,7 +60,7 @@ def test_noisy_timings_at_the_edge_of_the_allowance_cause_no_flapping():
 
 
 @pytest.mark.parametrize(("source_fps", "rate"), [(30, 10.5), (25, 10.5), (12, 10.5), (29.97, 23), (30, 30)])
-def test_frames_are_taken_evenly_at_the_mean_rate_and_a_stall_brings_no_burst(source_fps, rate):
+def test_frames_are_taken_evenly_at_the_mean_rate_and_an_outage_brings_no_burst(source_fps, rate):
     cadence, times = Cadence(), np.arange(0, 20, 1 / source_fps)
     for start in (0, 500):
         taken = [time for time in (start + times).tolist() if cadence.takes(time, rate, source_fps)]

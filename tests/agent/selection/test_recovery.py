@@ -146,11 +146,6 @@ class AnyHistory(RuleBasedStateMachine):
             board.run(RECOVERY_SECONDS)
             assert (board.combo, board.selector.over_budget) == (ENDS_ON[board.effort][not self.large_fits], False)
             assert board.selector.wanted_fps == pytest.approx(30 if board.effort == "best" else 10.5)
-            board.idle = False
-            board.run(2)  # a first probe of a combo that is slower than its profile says costs frames at any effort
-            frames = board.frames
-            board.run(5)
-            assert board.frames - frames >= 5 * board.fps
 
 
 TestAnyHistoryEndsOnWhatTheEffortCallsFor = AnyHistory.TestCase
@@ -216,3 +211,11 @@ def test_a_stalled_frame_earns_no_endless_rest():
     board.pacer.observe_board(90, 0)
     board.frame(1000)
     assert board.time < 1000 * (LATENCIES[LARGE] + OVERHEAD) + 10.1
+
+
+@pytest.mark.parametrize("effort", list(ENDS_ON))
+def test_frames_lost_to_probes_of_a_slow_combo_are_made_up(effort):
+    latencies = LATENCIES | {LARGE: 5 * LATENCIES[LARGE]}
+    board = Board(cpu_share=0.35, latencies=latencies, effort=effort, artifact=made_up_artifact(CLOSE_ERRORS))
+    board.run(60)
+    assert board.frames / board.time >= 10.35

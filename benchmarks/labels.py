@@ -38,7 +38,9 @@ def run(shared: Path) -> Iterator[Figure]:
     human = {board: hota(firsts, board) for board in _BOARDS}
     for teacher in {teacher.name: teacher for teacher in map(choose_teacher, (None, BUNDLED))}.values():
         taught = [
-            replace(first, labels=label_frames(itertools.islice(sequence.images(), first.length), first.fps, teacher))
+            replace(
+                first, labels=label_frames(itertools.islice(sequence.images(), first.length), first.fps, teacher).labels
+            )
             for sequence, first in zip(sequences, firsts, strict=True)
         ]
         for board in _BOARDS:

@@ -13,7 +13,6 @@ from sceneshift_design.commands.arguments import between
 from sceneshift_design.labelling.review import REVIEW, export_for_review
 from sceneshift_design.labelling.stretches import choose_stretches
 from sceneshift_design.labelling.teachers import BUNDLED, DEFAULT_TEACHER, choose_teacher
-from sceneshift_design.labelling.trust import Trust
 from sceneshift_design.labelling.views import study
 from sceneshift_design.labelling.writing import SHEET, check_replaceable, write_sequence
 
@@ -52,8 +51,9 @@ def run(args: argparse.Namespace) -> None:
     teacher = replace(teacher, rate=args.rate or teacher.rate)
     written, doubted = {}, False
     for stretch, settings, folder in zip(stretches, study(stretches), folders, strict=True):
-        labels = written[folder] = write_sequence(stretch, settings, teacher, folder)
-        tracks, trust = len(np.unique(labels.ids[labels.scored])), Trust.of(labels, settings)
+        labelled = write_sequence(stretch, settings, teacher, folder)
+        labels = written[folder] = labelled.labels
+        tracks, trust = len(np.unique(labels.ids[labels.scored])), labelled.trust
         seconds = (stretch.stop - stretch.start) / stretch.footage.fps
         log.info("%s: %.0f s, %d tracks, trust %s; check %s", folder.name, seconds, tracks, trust, folder / SHEET)
         doubted |= trust.level == "low"

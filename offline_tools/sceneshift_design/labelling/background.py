@@ -1,12 +1,14 @@
 """What a fixed camera sees when nobody is there, and what stands out from it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from sceneshift.values import Floats, Floats32, Image
+from sceneshift.values import Flags, Floats, Floats32, Image
+
+LEAST_SHARE = 0.1  # of a box, for it to stand out or to stir
 
 _WIDTH = 480
 _LEAST_CHANGE = 16  # grey levels
@@ -16,6 +18,7 @@ _SHADOW = 0.15  # the share of its light that a pixel may lose to a shadow
 _MOST_FOREGROUND = 0.4  # of the frame; more is a change of light, or a knock
 _LEAST_AREA = 25  # pixels
 _LEAST_SOLIDITY = 0.13  # of the square on a blob's longer side
+_RELIT = 0.3  # the share of the ring around a blob that has changed
 _GHOST = 0.8  # a blob's outline in the frame, as a share of the same outline in the background
 
 
@@ -46,6 +49,7 @@ def difference(first: Image, second: Image) -> Floats32:
 class Foreground:
     mask: Image  # 1 where a shrunk frame differs from the background
     moving: Image  # and where it also differs from the seconds around it
+    settled: Image  # 1 where those seconds as a whole differ from the background, even by a shadow
     scale: float  # their pixels to a source pixel
 
     def blobs(self) -> Floats:
@@ -62,10 +66,19 @@ class Foreground:
         for box in boxes:
             margin = 0.1 * box[2:].max()
             mask[window(box + margin * np.array([-1, -1, 2, 2]), self.scale)] = 0
-        return Foreground(mask, self.moving, self.scale)
+        return replace(self, mask=mask)
 
     def shares(self, boxes: Floats) -> Floats:
         return means_in(self.mask, boxes, self.scale)
+
+    def stirring(self, boxes: Floats) -> Flags:
+        return means_in(self.moving, boxes, self.scale) >= LEAST_SHARE
+
+    def relit(self, boxes: Floats) -> Flags:
+        """Nothing stirs there, and what lies around has changed too, as when the sunlight has moved."""
+        around = np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, 2 * boxes[:, 2:]])
+        ring = (4 * means_in(self.settled, around, self.scale) - means_in(self.settled, boxes, self.scale)) / 3
+        return np.asarray((ring >= _RELIT) & ~self.stirring(boxes))
 
 
 @dataclass(frozen=True)
@@ -77,8 +90,8 @@ class Background:
     spread: Floats32  # how far the view's plates usually are from `shared`, as where the sun falls
 
     def foreground(self, image: Image) -> Foreground:
-        small = exposed_like(shrunk(image), self.shared)
-        moved = difference(small, exposed_like(self.own, self.shared))
+        small, own = exposed_like(shrunk(image), self.shared), exposed_like(self.own, self.shared)
+        moved = difference(small, own)
         least = max(_LEAST_CHANGE, _NOISE_MARGIN * float(np.median(moved[::4, ::4])))
         shaded = np.clip(small, cv2.convertScaleAbs(self.shared, alpha=1 - _SHADOW), self.shared)
         changed = difference(small, self.shared) * (difference(small, shaded) > least / 2)
@@ -88,7 +101,8 @@ class Background:
         kept = (
             np.zeros_like(closed) if closed.mean() > _MOST_FOREGROUND else _without_ghosts(closed, small, self.shared)
         )
-        return Foreground(kept, kept * (moved > least), small.shape[1] / image.shape[1])
+        settled = (difference(own, self.shared) > least).view(np.uint8)
+        return Foreground(kept, kept * (moved > least), settled, small.shape[1] / image.shape[1])
 
 
 def window(box: Floats, scale: float) -> tuple[slice, slice]:

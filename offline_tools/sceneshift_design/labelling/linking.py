@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from sceneshift.tracking.appearance import appearance_distance, appearances_of
 from sceneshift.values import Detections, Flags, Floats, Image, Ints
@@ -60,7 +62,7 @@ class Linker:
         self._before, self._current = found, following
 
     def finish(self, fps: float) -> list[Track]:
-        return _stitched(self._tracks, fps)
+        return stitched(self._tracks, fps)
 
 
 def _links(before: Detections, after: Detections, greys: list[Image], width: int) -> Iterator[tuple[int, int, Floats]]:
@@ -89,25 +91,37 @@ def _cheapest_pairs(costs: Floats, dearest: float) -> list[tuple[int, int]]:
     return [(row, column) for row, column in zip(rows, columns, strict=True) if costs[row, column] < dearest]
 
 
-def _stitched(tracks: list[Track], fps: float) -> list[Track]:
+def _cheapest_among(candidates: Floats, count: int, dearest: float) -> list[tuple[int, int]]:
+    """As `_cheapest_pairs`, from (n, 3) row, column and cost. Each row has a spare column in which to stay alone."""
+    alone = np.column_stack([np.arange(count), count + np.arange(count), np.full(count, dearest)])
+    rows, columns, costs = np.vstack([candidates[candidates[:, 2] < dearest], alone]).T
+    # A cost of 0 would count as no candidate.
+    table = csr_array((costs + 1, (rows.astype(np.int32), columns.astype(np.int32))))
+    return [pair for pair in zip(*min_weight_full_bipartite_matching(table), strict=True) if pair[1] < count]
+
+
+def stitched(tracks: list[Track], fps: float) -> list[Track]:
     """Joins a track that ends to one that begins soon after, where it was heading and looking like it."""
     if not tracks:
         return []
     span = max(round(fps), 1)
     ends, end_speeds = map(np.array, zip(*(_motion(t, t.last, t.last - span) for t in tracks), strict=True))
     starts, start_speeds = map(np.array, zip(*(_motion(t, t.first, t.first + span) for t in tracks), strict=True))
-    gaps = np.array([t.first for t in tracks]) - np.array([t.last for t in tracks])[:, None]
-    soon_after = (gaps > 0) & (gaps <= _LONGEST_GAP * fps)
-    rows, columns = np.nonzero(soon_after)
-    frames, heights = gaps[rows, columns], np.sqrt(ends[rows, 3] * starts[columns, 3])
-    travelled = centres(starts)[columns] - centres(ends)[rows]
-    off_course = np.linalg.norm(travelled - frames[:, None] * (end_speeds[rows] + start_speeds[columns]) / 2, axis=1)
-    appearances = (np.array([np.mean(t.appearances[part], 0) for t in tracks]) for part in (np.s_[-3:], np.s_[:3]))
-    costs = 2 * _appearance_distances(soon_after, *appearances)
-    costs[rows, columns] += (
-        off_course / heights + np.abs(np.log(ends[rows, 3] / starts[columns, 3])) + 0.1 * frames / fps
-    )
-    pairs = _cheapest_pairs(costs, _DEAREST_STITCH)
+    firsts, lasts = np.array([t.first for t in tracks]), np.array([t.last for t in tracks])
+    candidates = []
+    # One track at a time, since a table of all pairs would outgrow the memory on an hour of footage.
+    for row, (soonest, latest) in enumerate(firsts.searchsorted(lasts[:, None] + (0, _LONGEST_GAP * fps), "right")):
+        later = slice(soonest, latest)
+        frames, heights = firsts[later] - lasts[row], np.sqrt(ends[row, 3] * starts[later, 3])
+        travelled = centres(starts[later]) - centres(ends[row, None])
+        off_course = np.linalg.norm(travelled - frames[:, None] * (end_speeds[row] + start_speeds[later]) / 2, axis=1)
+        costs = off_course / heights + np.abs(np.log(ends[row, 3] / starts[later, 3])) + 0.1 * frames / fps
+        for column in soonest + np.flatnonzero(costs < _DEAREST_STITCH):
+            looks = (
+                np.mean(each, 0).tolist() for each in (tracks[row].appearances[-3:], tracks[column].appearances[:3])
+            )
+            candidates.append((row, column, costs[column - soonest] + 2 * appearance_distance(*looks)))
+    pairs = _cheapest_among(np.reshape(candidates, (-1, 3)), len(tracks), _DEAREST_STITCH)
     # Tracks are in order of their first frames, so going backwards completes each before it is taken up.
     for row, column in reversed(pairs):
         tracks[row].boxes |= tracks[column].boxes

@@ -7,7 +7,7 @@ import numpy as np
 from sceneshift.detectors.suppression import strongest, strongest_by_vote
 from sceneshift.values import Detections, Flags, Floats, Image
 from sceneshift.values.boxes import areas, centres, intersections, ious
-from sceneshift_design.labelling.background import Foreground, means_in
+from sceneshift_design.labelling.background import LEAST_SHARE, Foreground, means_in
 from sceneshift_design.labelling.close_ups import CloseUp
 from sceneshift_design.labelling.perspective import Perspective
 from sceneshift_design.labelling.teachers import Teacher
@@ -20,7 +20,6 @@ _UNEXPLAINED_SIZES = (0.4, 1.6)
 _STEEP = 25  # degrees of lean, from which a close-up outranks the whole frame
 _SAME_PERSON = 0.45  # IoU
 _INSIDE = 0.75  # of a box's area
-_LEAST_FOREGROUND = 0.1  # of a box
 _MOST_UNREST = 0.1
 _LONG_ENOUGH = 30  # seconds in which a person would have moved
 
@@ -29,9 +28,14 @@ _LONG_ENOUGH = 30  # seconds in which a person would have moved
 class Sightings:
     found: Detections  # by the teacher
     standing_out: Flags  # from the background, for each of those
-    fixed: Flags  # looks as it does all through the view's footage, like a coat stand
+    stirring: Flags  # and from the seconds around
+    scenery: Flags  # part of a background that was learnt from footage long enough for a person to have moved
+    fixed: Flags  # scenery that looks the same all through that footage, like a coat stand
     blobs: Floats  # of about a person's size, in which the teacher saw nobody
-    moving: Flags  # for each of those
+
+    @property
+    def evidence(self) -> Floats:
+        return np.column_stack([self.found.scores, self.standing_out, self.stirring, self.scenery, self.fixed])
 
 
 def look(image: Image, teacher: Teacher, setting: Setting) -> Sightings:
@@ -40,15 +44,16 @@ def look(image: Image, teacher: Teacher, setting: Setting) -> Sightings:
     view, background, blobs = setting.view, setting.background, np.empty((0, 4))
     if not (view and background):
         unknown = np.zeros(len(found.scores), bool)
-        return Sightings(found, unknown, unknown, blobs, np.empty(0, bool))
+        return Sightings(found, unknown, unknown, unknown, unknown, blobs)
     foreground = background.foreground(image)
     if view.perspective:
         found = _with_close_ups(found, image, teacher, foreground, view.perspective)
         blobs = _sized(foreground.without(found.boxes).blobs(), view.perspective, _UNEXPLAINED_SIZES)
-    standing_out = foreground.shares(found.boxes) >= _LEAST_FOREGROUND
-    restful = means_in(view.unrest, found.boxes, foreground.scale) < _MOST_UNREST
-    moving = means_in(foreground.moving, blobs, foreground.scale) >= _LEAST_FOREGROUND
-    return Sightings(found, standing_out, restful & ~standing_out & (view.seconds >= _LONG_ENOUGH), blobs, moving)
+    standing_out = foreground.shares(found.boxes) >= LEAST_SHARE
+    scenery = ~standing_out & (view.seconds >= _LONG_ENOUGH)
+    fixed = scenery & (means_in(view.unrest, found.boxes, foreground.scale) < _MOST_UNREST)
+    stirring = foreground.stirring(found.boxes)
+    return Sightings(found, standing_out, stirring, scenery, fixed, blobs[~foreground.relit(blobs)])
 
 
 def _with_close_ups(
@@ -58,8 +63,10 @@ def _with_close_ups(
     upright = np.array([abs(perspective.at(place)[0]) < _STEEP for place in centres(whole.boxes)], bool)
     settled = upright & (whole.scores >= teacher.sure)
     blobs = _sized(foreground.without(whole.boxes[settled]).blobs(), perspective, _BLOB_SIZES)
+    wanted = np.vstack([blobs, whole.boxes[~upright & (foreground.shares(whole.boxes) >= LEAST_SHARE)]])
+    wanted = wanted[~foreground.relit(wanted)]
     boxes, scores = [np.empty((0, 4))], [np.empty(0)]
-    for close_up in _covering(np.vstack([blobs, whole.boxes[~upright]]), perspective):
+    for close_up in _covering(wanted, perspective):
         for turn in teacher.turns:
             turned = CloseUp(close_up.centre, close_up.span, close_up.lean + turn)
             found, heights = turned.in_frame(teacher.close_up(turned.picture(image)))

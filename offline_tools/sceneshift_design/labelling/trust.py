@@ -3,22 +3,31 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sceneshift_design.datasets.labels import Labels
-from sceneshift_design.labelling.views import Setting
+import numpy as np
 
-_HIGH, _MEDIUM = 0.75, 0.45
+from sceneshift.values.boxes import areas, intersections
+from sceneshift_design.datasets.labels import Labels
+
+_HIGH, _MEDIUM = 0.75, 0.55
 
 
 @dataclass(frozen=True)
 class Trust:
-    sure: int  # boxes
-    doubtful: int
+    # Both are sums of boxes' sizes, so that a flickering sliver at the picture's edge counts for less than a person.
+    sure: float
+    doubtful: float
     checked: bool  # against a background, which shows whom the teacher missed
 
     @staticmethod
-    def of(labels: Labels, settings: Sequence[Setting]) -> "Trust":
-        sure = int(labels.scored.sum())
-        return Trust(sure, len(labels.scored) - sure, all(setting.background for setting in settings))
+    def of(labels: Labels, scenery: Sequence[bool], checked: bool) -> "Trust":
+        """`scenery` is by id, from 1. It raises no doubt, and nor does a second box on somebody who is labelled."""
+        doubts = (~labels.scored & ~np.array(scenery, bool)[labels.ids - 1]).astype(float)
+        for rows in map(labels.rows_of, np.unique(labels.frames[labels.scored]).tolist()):
+            boxes = labels.boxes[rows]
+            covered = intersections(boxes, boxes[labels.scored[rows]]).max(1) / np.maximum(areas(boxes), 1e-9)
+            doubts[rows] *= covered < 0.5
+        sizes = np.sqrt(areas(labels.boxes))
+        return Trust(float(sizes @ labels.scored), float(sizes @ doubts), checked)
 
     @property
     def level(self) -> str:

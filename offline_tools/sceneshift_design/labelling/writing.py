@@ -13,10 +13,9 @@ from sceneshift_design.datasets.labels import Labels
 from sceneshift_design.datasets.mot import mot_text
 from sceneshift_design.datasets.sequence import TEACHER_NOTE, TRUTH, file_digest
 from sceneshift_design.labelling.contact_sheet import contact_sheet, frames_shown
-from sceneshift_design.labelling.labeller import label_frames
+from sceneshift_design.labelling.labeller import Labelled, label_frames
 from sceneshift_design.labelling.stretches import Stretch
 from sceneshift_design.labelling.teachers import Teacher
-from sceneshift_design.labelling.trust import Trust
 from sceneshift_design.labelling.views import Setting
 
 SHEET = "contact-sheet.jpg"
@@ -31,18 +30,18 @@ def check_replaceable(folder: Path) -> None:
         raise BadInput(f"{folder} is there already, and is not as `label` left it; move it, or choose another -o")
 
 
-def write_sequence(stretch: Stretch, settings: Sequence[Setting], teacher: Teacher, folder: Path) -> Labels:
+def write_sequence(stretch: Stretch, settings: Sequence[Setting], teacher: Teacher, folder: Path) -> Labelled:
     staged = folder.with_name(f".{folder.name}.partial")
     shutil.rmtree(staged, ignore_errors=True)
     (staged / TRUTH).parent.mkdir(parents=True)
     try:
-        labels = _fill(staged, stretch, settings, teacher, folder.name)
+        labelled = _fill(staged, stretch, settings, teacher, folder.name)
         check_replaceable(folder)
         shutil.rmtree(folder, ignore_errors=True)
         staged.rename(folder)
     finally:
         shutil.rmtree(staged, ignore_errors=True)
-    return labels
+    return labelled
 
 
 def write_sheet(folder: Path, labels: Labels) -> None:
@@ -52,7 +51,7 @@ def write_sheet(folder: Path, labels: Labels) -> None:
     (folder / SHEET).write_bytes(contact_sheet(pictures, labels))
 
 
-def _fill(folder: Path, stretch: Stretch, settings: Sequence[Setting], teacher: Teacher, name: str) -> Labels:
+def _fill(folder: Path, stretch: Stretch, settings: Sequence[Setting], teacher: Teacher, name: str) -> Labelled:
     """The teacher sees the frames as they were stored, since those are what the detectors will be judged on."""
     source = stretch.footage
     length = _store_frames(stretch, folder)
@@ -64,16 +63,16 @@ def _fill(folder: Path, stretch: Stretch, settings: Sequence[Setting], teacher: 
     )
     footage = open_footage(folder)
     images = tqdm(footage.images(), name, length, unit="frame", delay=1, disable=None, leave=False)
-    labels = label_frames(images, footage.fps, teacher, settings)
-    (folder / TRUTH).write_text(mot_text(labels))
+    labelled = label_frames(images, footage.fps, teacher, settings)
+    (folder / TRUTH).write_text(mot_text(labelled.labels))
     (folder / TEACHER_NOTE).write_text(
         f"Model-labelled by {teacher.name}. Delete this file once a person has corrected the labels.\n"
-        f"Trust: {Trust.of(labels, settings)}.\n"
+        f"Trust: {labelled.trust}.\n"
         f"SHA-256 of gt.txt as it was written: {file_digest(folder / TRUTH)}\n",
         "utf-8",
     )
-    write_sheet(folder, labels)
-    return labels
+    write_sheet(folder, labelled.labels)
+    return labelled
 
 
 def _store_frames(stretch: Stretch, folder: Path) -> int:

@@ -13,7 +13,6 @@ from sceneshift_design.labelling.labeller import label_frames
 from sceneshift_design.labelling.light import lit
 from sceneshift_design.labelling.stretches import Stretch
 from sceneshift_design.labelling.teachers import BUNDLED, Teacher, choose_teacher
-from sceneshift_design.labelling.trust import Trust
 from sceneshift_design.labelling.views import study
 from tests.support.scenes import Walker, background, picture
 
@@ -44,8 +43,8 @@ def seeing(*walkers, score=0.95):
 
 def first_labelled(stretches, teacher):
     footage, settings = stretches[0].footage, study(stretches)[0]
-    labels = label_frames(footage.images(), footage.fps, teacher, settings)
-    return labels, Trust.of(labels, settings)
+    labelled = label_frames(footage.images(), footage.fps, teacher, settings)
+    return labelled.labels, labelled.trust
 
 
 def foreground_of(stretches, image):
@@ -79,6 +78,38 @@ def test_a_coat_stand_is_never_a_person(film, score, boxes):
     clips = [film([picture(0, [STANDING])] * 8, fps=0.5) for _ in range(3)]
     labels, _ = first_labelled(clips, seeing(STANDING, score=score))
     assert labels.scored.tolist() == [False] * boxes
+
+
+def test_a_coat_stand_that_was_away_for_a_while_is_no_person_and_costs_no_trust(film):
+    clips = [film([picture(0, walkers)] * 8, fps=0.5) for walkers in ([STANDING], [STANDING], [])]
+    labels, trust = first_labelled(clips, seeing(STANDING))
+    assert labels.scored.tolist() == [False] * 8
+    assert trust.doubtful == 0
+
+
+def test_somebody_doubtful_who_sits_through_most_of_the_footage_is_not_background(film):
+    clips = [film([picture(0, walkers)] * 8, fps=0.5) for walkers in ([STANDING], [STANDING], [])]
+    labels, _ = first_labelled(clips, seeing(STANDING, score=0.6))
+    assert labels.scored.tolist() == [False] * 8
+
+
+def test_something_moved_that_fools_the_teacher_now_and_then_is_no_person(film):
+    scores = iter([0.95, *[0.6] * 8] * 2)
+    box = np.array([STANDING.box(0)])
+    teacher = replace(seeing(), detect=lambda _: Detections(box, np.array([next(scores)])))
+    images = [picture(0, [STANDING]) for _ in range(12)]
+    for number, image in enumerate(images):
+        image[0, 0] = number  # or the teacher's first answer would be remembered for all
+    labels, _ = first_labelled([film(images), film([background()] * 2), film([background()] * 2)], teacher)
+    assert labels.scored.tolist() == [False] * 12
+
+
+def test_sunlight_that_has_moved_raises_no_doubt(film):
+    sunny = background()
+    sunny[60:250, 100:330] = 0.88 * sunny[60:250, 100:330]
+    sunny[120:190, 190:240] = 255
+    labels, _ = first_labelled([film([image] * 4) for image in (sunny, background(), background())], seeing())
+    assert not len(labels.frames)
 
 
 def test_somebody_who_stands_through_one_clip_is_a_person(film):

@@ -1,12 +1,15 @@
+import tracemalloc
 import uuid
 
 import cv2
 import numpy as np
 
 from sceneshift.capture.footage import open_footage
+from sceneshift.tracking.appearance import appearances_of
 from sceneshift.values import Detections
 from sceneshift.values.boxes import ious
 from sceneshift_design.labelling.labeller import label_frames
+from sceneshift_design.labelling.linking import Track, stitched
 from sceneshift_design.labelling.stretches import choose_stretches
 from sceneshift_design.labelling.teachers import Teacher
 from tests.support.scenes import TWO_WALKERS, Walker, picture
@@ -26,7 +29,7 @@ def labelled(walkers, frames, score=lambda frame, person: 0.95):
         return Detections(np.array([walker.box(frame / FPS) for walker in walkers]), np.array(scores))
 
     teacher = Teacher("truth", uuid.uuid4().hex, detect, detect, sure=0.9, doubtful=0.5, rate=2)
-    return label_frames(images, FPS, teacher), looks, lambda: label_frames(images, FPS, teacher)
+    return label_frames(images, FPS, teacher).labels, looks, lambda: label_frames(images, FPS, teacher)
 
 
 def assert_follows(labels, walkers, frames):
@@ -44,6 +47,19 @@ def test_people_who_cross_between_key_frames_keep_their_ids():
 def test_someone_missed_for_a_second_is_bridged():
     labels, _, _ = labelled(TWO_WALKERS, 31, lambda frame, person: 0 if person and frame in (15, 20) else 0.95)
     assert_follows(labels, TWO_WALKERS, 31)
+
+
+def test_joining_the_tracks_of_long_footage_takes_little_memory():
+    box, look = np.array([10.0, 10, 20, 50]), appearances_of(picture(), np.array([[10.0, 10, 20, 50]]))[0]
+    # Each pair is one person who is hidden for half a second.
+    firsts = [100 * pair + offset for pair in range(1000) for offset in (1, 6)]
+    tracks = [Track({first: box}, [np.ones(1)], [look]) for first in firsts]
+    tracemalloc.start()
+    joined = stitched(tracks, FPS)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert [(track.first, track.last) for track in joined] == list(zip(firsts[::2], firsts[1::2], strict=True))
+    assert peak < 2000**2  # a byte for each pair of tracks
 
 
 def test_a_doubtful_track_is_a_distractor():

@@ -77,7 +77,7 @@ def test_endurance(broker, tmp_path):
     }
     listener, chance, faults, recoveries = Subscriber(broker), random.Random(0), Counter(), []
     with looping_camera(faults) as url:
-        settings = toml(source=url, fps=5, cpu_share=0.35, state_dir="state", mqtt={"url": broker.url})
+        settings = toml(source=url, fps=5, effort="best", cpu_share=0.35, state_dir="state", mqtt={"url": broker.url})
         (config := tmp_path / "site.toml").write_text(settings + ZONE)
         agent = on_one_core(tmp_path / "venv/bin/sceneshift", "run", "--config", config)
         try:

@@ -43,8 +43,8 @@ def test_accuracy_and_counts_are_as_stored(replayed):
 def test_the_gate_notices_a_kalman_filter_with_ten_times_the_noise(replayed, monkeypatch):
     start = kalman.BoxFilter.__init__
 
-    def noisy(self, first, noise):
-        start(self, first, dataclasses.replace(noise, measurement=tuple(10 * part for part in noise.measurement)))
+    def noisy(self, noise):
+        start(self, dataclasses.replace(noise, measurement=tuple(10 * part for part in noise.measurement)))
 
     monkeypatch.setattr(kalman.BoxFilter, "__init__", noisy)
     assert any(line.startswith("hota: -") and line.endswith("on average") for line in departures(replayed()))

@@ -1,16 +1,21 @@
-"""A constant-velocity Kalman filter for one box, in continuous time.
+"""A constant-velocity Kalman filter for boxes, in continuous time.
 
 Centre x, centre y, width and height are filtered apart, so each covariance is three numbers and no matrix is
 inverted. Noise is stated in a person's heights, which makes one setting fit near people and far ones.
-It is plain Python because a NumPy call on so few numbers costs more than their arithmetic.
+Boxes are (4, n) and states are (STATE_ROWS, n), with a column for each person.
 """
 
-import math
 from dataclasses import dataclass
 
-from sceneshift.values import Box
+import numpy as np
 
-Centred = tuple[float, float, float, float]  # centre x, centre y, width, height
+from sceneshift.tracking.nearby import pairs_within
+from sceneshift.values import Flags, Floats, Ints
+
+STATE_ROWS = 20
+BOX, VELOCITY = slice(0, 4), slice(4, 6)
+_RATE, _VARIANCE, _RATE_VARIANCE = slice(4, 8), slice(8, 12), slice(16, 20)  # the covariance lies between
+_HEIGHT = 3
 
 _SHIFT_NOISE = 0.15
 _TAILS = 5  # degrees of freedom: a box cut short by an occluder is far off on one axis, yet the same person
@@ -27,97 +32,73 @@ class Noise:
     first_speed: tuple[float, ...] = (0.7, 0.2, 0.02, 0.08)  # heights a second
 
 
-@dataclass(slots=True)
-class _Axis:
-    value: float
-    variance: float
-    rate_variance: float
-    measurement: float  # this and the next two are `Noise`, squared
-    wander: float
-    acceleration: float
-    rate: float = 0.0
-    covariance: float = 0.0
-
-
 class BoxFilter:
-    def __init__(self, first: Centred, noise: Noise) -> None:
-        height = first[3]
-        self._axes = self._x, self._y, self._width, self._height = [
-            _Axis(value, (measurement * height) ** 2, (speed * height) ** 2, measurement**2, wander**2, acceleration**2)
-            for value, measurement, wander, acceleration, speed in zip(
-                first, noise.measurement, noise.wander, noise.acceleration, noise.first_speed, strict=True
-            )
-        ]
+    """Changes the states that it is given in place."""
 
-    @property
-    def centre(self) -> tuple[float, float]:
-        return self._x.value, self._y.value
+    def __init__(self, noise: Noise) -> None:
+        self._measurement = np.square(noise.measurement)[:, None]
+        self._first_speed = np.square(noise.first_speed)[:, None]
+        self._disturbances = np.square([noise.wander, noise.acceleration])
 
-    @property
-    def box(self) -> Box:
-        width, height = self._width.value, self._height.value
-        return self._x.value - width / 2, self._y.value - height / 2, width, height
+    def start(self, states: Floats, boxes: Floats) -> None:
+        """`states` are zeros."""
+        scale = boxes[_HEIGHT] ** 2
+        states[BOX] = boxes
+        states[_VARIANCE], states[_RATE_VARIANCE] = self._measurement * scale, self._first_speed * scale
 
-    @property
-    def velocity(self) -> tuple[float, float]:
-        return self._x.rate, self._y.rate
-
-    def shift(self, offset: tuple[float, float]) -> None:
+    def shift(self, states: Floats, offset: tuple[float, float]) -> None:
         """The camera moved, and took every box with it; near ones further than far ones, hence the added variance."""
-        for axis, distance in zip((self._x, self._y), offset, strict=True):
-            axis.value += distance
-            axis.variance += (_SHIFT_NOISE * distance) ** 2
+        distances = np.array(offset)[:, None]
+        states[:2] += distances
+        states[_VARIANCE][:2] += (_SHIFT_NOISE * distances) ** 2
 
-    def slow(self, factor: float) -> None:
-        for axis in self._axes:
-            axis.rate *= factor
+    def slow(self, states: Floats, which: Flags, factor: float) -> None:
+        np.multiply(states[_RATE], factor, out=states[_RATE], where=which)
 
-    def predict(self, seconds: float) -> None:
-        scale = self._height.value**2 * seconds
-        for axis in self._axes:
-            push = axis.acceleration * scale
-            axis.value += axis.rate * seconds
-            spreading = 2 * axis.covariance + seconds * (axis.rate_variance + push / 3)
-            axis.variance += seconds * spreading + axis.wander * scale
-            axis.covariance += seconds * (axis.rate_variance + push / 2)
-            axis.rate_variance += push
-        self._width.value = max(self._width.value, _LEAST_SIDE)
-        self._height.value = max(self._height.value, _LEAST_SIDE)
+    def predict(self, states: Floats, seconds: float) -> None:
+        t = seconds
+        # Each row gives one of the five parts of a state: from the five, and then from wander and acceleration.
+        step = np.array(
+            [
+                [1, t, 0, 0, 0, 0, 0],
+                [0, 1, 0, 0, 0, 0, 0],
+                [0, 0, 1, 2 * t, t * t, t, t**3 / 3],
+                [0, 0, 0, 1, t, 0, t * t / 2],
+                [0, 0, 0, 0, 1, 0, t],
+            ]
+        )
+        disturbed = (step[:, 5:] @ self._disturbances).reshape(STATE_ROWS, 1) * states[_HEIGHT] ** 2
+        np.add((step[:, :5] @ states.reshape(5, -1)).reshape(states.shape), disturbed, out=states)
+        np.maximum(states[2:4], _LEAST_SIDE, out=states[2:4])
 
-    def match_costs(self, boxes: list[Centred], uncertainty_weight: float, most: float) -> list[tuple[int, float]]:
-        """The index and the cost of each box that costs less than `most`.
+    def match_costs(
+        self, states: Floats, boxes: Floats, uncertainty_weight: float, most: float
+    ) -> tuple[Ints, Ints, Floats]:
+        """The state's index, the box's index and the cost, of each pair that costs less than `most`.
 
         The cost is a heavy-tailed squared distance, plus the filter's own uncertainty: the log of its spread.
         """
-        scale, uncertainty, spreads = self._height.value**2, 1.0, []
-        for axis in self._axes:
-            noise = axis.measurement * scale
-            uncertainty *= 1 + axis.variance / noise
-            spreads.append(_TAILS * (axis.variance + noise))
-        least = uncertainty_weight * math.log(uncertainty)
-        if least >= most:
-            return []
-        limit = math.exp((most - least) / (_TAILS + 1))
-        x, y, width, height = self._x.value, self._y.value, self._width.value, self._height.value
-        across, down, wide, tall = spreads
-        reach, found = math.sqrt((limit - 1) * across), []
-        for index, box in enumerate(boxes):
-            if -reach < (off := box[0] - x) < reach:
-                product = (1 + off * off / across) * (1 + (box[1] - y) ** 2 / down)
-                product *= (1 + (box[2] - width) ** 2 / wide) * (1 + (box[3] - height) ** 2 / tall)
-                if product < limit:
-                    found.append((index, least + (_TAILS + 1) * math.log(product)))
-        return found
+        noise = self._measurement * states[_HEIGHT] ** 2
+        spreads = states[_VARIANCE] + noise
+        least = uncertainty_weight * np.log((spreads / noise).prod(0))
+        limits = np.exp((most - least) / (_TAILS + 1))
+        spreads *= _TAILS
+        able = (limits > 1).nonzero()[0]
+        reaches = np.sqrt((limits[able] - 1) * spreads[:2].take(able, 1))
+        near, seen = pairs_within(states[:2].take(able, 1), reaches, boxes[:2])
+        known = able[near]
+        products = (1 + (boxes.take(seen, 1) - states[BOX].take(known, 1)) ** 2 / spreads.take(known, 1)).prod(0)
+        cheap = (products < limits[known]).nonzero()[0]
+        known = known[cheap]
+        return known, seen[cheap], least[known] + (_TAILS + 1) * np.log(products[cheap])
 
-    def correct(self, box: Centred, noise_factor: float) -> None:
-        """`noise_factor` multiplies the measurement's variance."""
-        scale = self._height.value**2 * noise_factor
-        for axis, measured in zip(self._axes, box, strict=True):
-            spread = axis.variance + axis.measurement * scale
-            gain, rate_gain = axis.variance / spread, axis.covariance / spread
-            innovation = measured - axis.value
-            axis.value += gain * innovation
-            axis.rate += rate_gain * innovation
-            axis.rate_variance -= rate_gain * axis.covariance
-            axis.covariance *= 1 - gain
-            axis.variance *= 1 - gain
+    def correct(self, states: Floats, boxes: Floats, noise_factors: Floats) -> None:
+        """`noise_factors` multiply the measurements' variances."""
+        value, rate, variance, covariance, rate_variance = states.reshape(5, 4, -1)
+        spread = variance + self._measurement * (value[_HEIGHT] ** 2 * noise_factors)
+        gain, rate_gain, innovation = variance / spread, covariance / spread, boxes - value
+        value += gain * innovation
+        rate += rate_gain * innovation
+        rate_variance -= rate_gain * covariance
+        covariance -= gain * covariance
+        variance -= gain * variance

@@ -1,16 +1,18 @@
-"""Two-stage association of detections with the people remembered."""
+"""Follows people from frame to frame: who is new, who is forgotten, and who is published."""
 
-import itertools
 import math
-from collections.abc import Callable
 from typing import TypeVar
 
-from sceneshift.tracking.appearance import APPEARANCE_LENGTH, appearance_distance
+import numpy as np
+
+from sceneshift.tracking.appearance import APPEARANCE_LENGTH
+from sceneshift.tracking.association import Matches, associate, reclaim, without
 from sceneshift.tracking.camera_motion import Motion
-from sceneshift.tracking.person import Observation, Person
+from sceneshift.tracking.kalman import VELOCITY
+from sceneshift.tracking.nearby import overlapping, shared_areas
+from sceneshift.tracking.people import Observations, People
 from sceneshift.tracking.tuning import Tuning
-from sceneshift.values import Box, Detections, Floats, Size, Track
-from sceneshift.values.boxes import shared_area
+from sceneshift.values import Detections, Flags, Floats, Ints, Size, Track
 
 Lengths = TypeVar("Lengths", float, Floats)
 
@@ -28,138 +30,125 @@ def steadied_width(width: Lengths, height: Lengths, pull: float = Tuning.aspect_
 class Tracker:
     def __init__(self, tuning: Tuning | None = None) -> None:
         self._tuning = tuning or Tuning()
-        self._people: list[Person] = []
-        self._ids = itertools.count(1)
+        self._people = People(self._tuning)
+        self._last_id = 0
         self._ended: list[int] = []
-        self._time = 0.0
+        self._time = self._busiest_at = 0.0
+        self._most_in_view = 0
         self._size = (0, 0)
-
-    @property
-    def empty(self) -> bool:
-        """Nobody is in view, suspected or remembered, fixtures aside."""
-        return all(person.is_fixture(self._time) for person in self._people)
+        self.empty = True  # nobody is in view, suspected or remembered, fixtures aside
 
     def take_ended(self) -> list[int]:
         ended, self._ended = self._ended, []
         return ended
 
     def forget_all(self) -> None:
-        self._keep(lambda _: False)
+        self._ended += self._people.keep(np.zeros(len(self._people), bool))
+        self.empty = True
 
     def update(
         self, time: float, size: Size, detections: Detections, threshold: float, camera: Motion | None = None
     ) -> list[Track]:
-        """The people to publish for a frame. `threshold` is the score at which this detector is to be is_credible."""
+        """The people to publish for a frame. `threshold` is the score at which this detector is to be believed."""
         if size != self._size:
             self.forget_all()
-        elapsed = max(time - self._time, 0.0)
-        horizon = max(self._time, time - _LONGEST_GAP_SECONDS) - self._tuning.memory_seconds
-        self._keep(lambda person: person.last_seen > horizon)
+        people, tuning, elapsed = self._people, self._tuning, max(time - self._time, 0.0)
+        self._forget_until(max(self._time, time - _LONGEST_GAP_SECONDS) - tuning.memory_seconds)
         self._predict(elapsed, camera)
         self._time, self._size = time, size
 
-        observations = self._observations(detections, threshold * self._tuning.weak_share)
-        matches = self._associate(observations, threshold)
-        for index, person in matches.items():
-            person.update(time, elapsed, observations[index], threshold)
-        unmatched = []
-        for index, observation in enumerate(observations):
-            if observation.score >= threshold and index not in matches:
-                if owner := self._just_missed_at(observation, time - elapsed):
-                    owner.update(time, elapsed, observation, threshold, self._tuning.reclaim_noise_factor)
-                else:
-                    unmatched.append(observation)
-        self._keep(lambda person: person.confirmed or person.last_seen == time)
-        in_view = [person.filter.box for person in self._people if person.last_seen == time]
-        newcomers = [
-            Person(time, observation, threshold, self._tuning)
-            for observation in unmatched
-            if all(observation.overlap(box) < self._tuning.duplicate_iou for box in in_view)
-        ]
-        self._people += newcomers
-        return self._published(in_view + [person.filter.box for person in newcomers], camera)
+        if not len(people) and not np.count_nonzero(detections.scores >= threshold):
+            self.empty = True
+            return []
+        seen = self._observations(detections, threshold * tuning.weak_share)
+        if len(seen.scores) >= self._most_in_view or time - self._busiest_at > tuning.memory_seconds:
+            self._most_in_view, self._busiest_at = len(seen.scores), time
+        unknown = self._recognise(seen, elapsed, threshold)
+        self._ended += people.keep(people.confirmed | (people.last_seen == time))
+        if unknown:
+            self._add_newcomers(seen.take(np.array(unknown)), threshold)
+        return self._published(camera)
+
+    def _forget_until(self, horizon: float) -> None:
+        people, tuning = self._people, self._tuning
+        most = max(tuning.most_remembered, tuning.remembered_crowds * self._most_in_view)
+        stay = people.last_seen > horizon
+        if len(people) > most:
+            stay[people.last_seen.argsort(kind="stable")[:-most]] = False
+        self._ended += people.keep(stay)
 
     def _predict(self, elapsed: float, camera: Motion | None) -> None:
-        braking = math.exp(-self._tuning.braking * elapsed)
-        for person in self._people:
-            person.filter.predict(elapsed)
-            if person.last_seen != self._time:
-                person.filter.slow(braking)
-            if camera:
-                person.filter.shift(camera.shift)
+        people = self._people
+        people.filter.predict(people.states, elapsed)
+        people.filter.slow(people.states, people.last_seen != self._time, math.exp(-self._tuning.braking * elapsed))
+        if camera:
+            people.filter.shift(people.states, camera.shift)
 
-    def _observations(self, detections: Detections, least_score: float) -> list[Observation]:
-        pull, scores = self._tuning.aspect_pull, detections.scores.tolist()
-        appearances = (
-            [[0.0] * APPEARANCE_LENGTH] * len(scores)
-            if detections.appearances is None
-            else detections.appearances.tolist()
-        )
-        return [
-            Observation(
-                (left + width / 2, top + height / 2, steadied_width(width, height, pull), height), score, appearance
-            )
-            for (left, top, width, height), score, appearance in zip(
-                detections.boxes.tolist(), scores, appearances, strict=True
-            )
-            if score >= least_score and width > 0 and height > 0
-        ]
+    def _observations(self, detections: Detections, least_score: float) -> Observations:
+        boxes = detections.boxes.T
+        usable = (detections.scores >= least_score) & (np.minimum(boxes[2], boxes[3]) > 0) & np.isfinite(boxes).all(0)
+        which = usable.nonzero()[0]
+        boxes = boxes.take(which, 1).astype(np.float64, copy=False)
+        boxes[:2] += boxes[2:] / 2
+        boxes[2] = steadied_width(boxes[2], boxes[3], self._tuning.aspect_pull)
+        looks = detections.appearances
+        appearances = np.zeros((APPEARANCE_LENGTH, len(which))) if looks is None else looks.T.take(which, 1)
+        return Observations(boxes, detections.scores[which].astype(np.float64, copy=False), appearances)
 
-    def _associate(self, observations: list[Observation], threshold: float) -> dict[int, Person]:
-        """By observation: strong ones first, then weak ones for the people left over, the cheapest pair first."""
-        tuning, boxes, pairs = self._tuning, [observation.box for observation in observations], []
-        for row, person in enumerate(self._people):
-            for index, box_cost in person.filter.match_costs(boxes, tuning.uncertainty_weight, tuning.gate):
-                weak = observations[index].score < threshold
-                gate = tuning.weak_gate if weak else tuning.gate
-                if box_cost < gate:
-                    cost = box_cost + tuning.appearance_weight * appearance_distance(
-                        person.appearance, observations[index].appearance
-                    )
-                    if cost < gate:
-                        pairs.append((weak, not person.confirmed, cost, row, index))
-        matches: dict[int, Person] = {}
-        taken = set()
-        for _, _, _, row, index in sorted(pairs):
-            if row not in taken and index not in matches:
-                matches[index] = self._people[row]
-                taken.add(row)
-        return matches
+    def _recognise(self, seen: Observations, elapsed: float, threshold: float) -> list[int]:
+        """Updates the people who are seen again. Returns the strong observations that show none of them."""
+        people, tuning, time = self._people, self._tuning, self._time
+        matches = associate(people, seen, threshold, tuning) if len(people) and len(seen.scores) else {}
+        spare = [index for index in (seen.scores >= threshold).nonzero()[0].tolist() if index not in matches]
+        reclaimed: Matches = {}
+        if spare:
+            lately = (time - elapsed - tuning.reclaim_seconds <= people.last_seen) & (people.last_seen < time)
+            missed = without(lately & (people.ids > 0), list(matches.values()))
+            reclaimed = reclaim(people, missed, seen, np.array(spare), tuning.duplicate_iou)
+        if both := matches | reclaimed:
+            which, who = np.array([list(both), list(both.values())])
+            noise_factors = np.array([1.0] * len(matches) + [tuning.reclaim_noise_factor] * len(reclaimed))
+            people.update(who, time, elapsed, seen.take(which), threshold, noise_factors)
+        return [index for index in spare if index not in reclaimed]
 
-    def _just_missed_at(self, observation: Observation, last_update: float) -> Person | None:
-        """A pole or a neighbour can spoil a person's appearance or box for a few frames. They are nobody new."""
-        since = last_update - self._tuning.reclaim_seconds
-        missed = (person for person in self._people if person.id and since <= person.last_seen < self._time)
-        nearest = max(missed, key=lambda person: observation.overlap(person.filter.box), default=None)
-        return nearest if nearest and observation.overlap(nearest.filter.box) >= self._tuning.duplicate_iou else None
+    def _add_newcomers(self, unknown: Observations, threshold: float) -> None:
+        duplicates, _, _ = overlapping(unknown.boxes, self._in_view(), self._tuning.duplicate_iou)
+        if len(new := without(np.ones(len(unknown.scores), bool), duplicates.tolist())):
+            self._people.add(self._time, unknown.take(new), threshold)
 
-    def _keep(self, stays: Callable[[Person], bool]) -> None:
-        kept = list(filter(stays, self._people))
-        if len(kept) < len(self._people):
-            self._ended += [person.id for person in self._people if person.id and not stays(person)]
-            self._people = kept
+    def _in_view(self) -> Floats:
+        return self._people.boxes.compress(self._people.last_seen == self._time, 1)
 
-    def _published(self, in_view: list[Box], camera: Motion | None) -> list[Track]:
+    def _published(self, camera: Motion | None) -> list[Track]:
+        people = self._people
+        people.notice_movement()
+        fixtures = people.fixtures(self._time)
+        self.empty = np.count_nonzero(fixtures) == len(people)
+        shown, unseen = people.credible & ~fixtures, self._time - people.last_seen
+        shown &= unseen <= np.minimum(self._tuning.hidden_seconds, people.last_seen - people.first_seen)
+        if len(missed := (shown & (unseen != 0)).nonzero()[0]):
+            shown[missed] = self._still_there(missed, unseen[missed])
+        who = shown.nonzero()[0]
+        for person in who[people.ids[who] == 0].tolist():
+            people.ids[person] = self._last_id = self._last_id + 1
         # The filters hold a person's own pace. A consumer needs the box's, which the camera carries along too.
         drift = [_LASTING_MOTION * distance / camera.seconds for distance in camera.shift] if camera else (0.0, 0.0)
-        tracks = []
-        for person in self._people:
-            person.notice_movement()
-            predicted = person.last_seen != self._time
-            if person.is_credible(self._time) and (not predicted or self._still_there(person, in_view)):
-                person.id = person.id or next(self._ids)
-                across, down = person.filter.velocity
-                velocity = (across + drift[0], down + drift[1])
-                tracks.append(Track(person.id, person.filter.box, velocity, person.score, predicted))
-        return tracks
+        return [
+            Track(int(id_), (x - w / 2, y - h / 2, w, h), (dx + drift[0], dy + drift[1]), score, ago != 0)
+            for id_, x, y, w, h, dx, dy, score, ago in zip(
+                people.ids[who].tolist(),
+                *people.states[: VELOCITY.stop].take(who, 1).tolist(),
+                people.scores[who].tolist(),
+                unseen[who].tolist(),
+                strict=True,
+            )
+        ]
 
-    def _still_there(self, person: Person, in_view: list[Box]) -> bool:
-        """Whether to publish somebody whom this frame did not show."""
-        tuning, (x, y), unseen = self._tuning, person.filter.centre, self._time - person.last_seen
-        inside = 0 < x < self._size[0] and 0 < y < self._size[1]
-        if not inside or unseen > min(tuning.hidden_seconds, person.last_seen - person.first_seen):
-            return False
-        if unseen <= tuning.coast_seconds:
-            return True
-        box = person.filter.box
-        return sum(shared_area(box, other) for other in in_view) > tuning.hidden_cover * box[2] * box[3]
+    def _still_there(self, who: Ints, unseen: Floats) -> Flags:
+        """Whether to publish people whom this frame did not show: for a moment, or while others hide them."""
+        boxes = self._people.boxes.take(who, 1)
+        x, y, width, height = boxes
+        hidden, _, shared = shared_areas(boxes, self._in_view())
+        covered = np.bincount(hidden, shared, len(who)) > self._tuning.hidden_cover * width * height
+        inside = (np.minimum(x, y) > 0) & (x < self._size[0]) & (y < self._size[1])
+        return np.asarray(inside & (covered | (unseen <= self._tuning.coast_seconds)))

@@ -28,6 +28,9 @@ class Tuning:
     hidden_seconds: float = 1.2  # the same, behind somebody else; and never for longer than it was seen
     hidden_cover: float = 0.5
     memory_seconds: float = 4.0  # its id waits this long for the person to reappear
+    # Where people come and go faster than this allows, the longest unseen are forgotten early.
+    most_remembered: int = 300  # or, if that is more, `remembered_crowds` times the most lately in view
+    remembered_crowds: int = 3
     duplicate_iou: float = 0.45  # a detection that overlaps a tracked person so much starts no track
     reclaim_seconds: float = 0.5  # for so long after being missed, that person takes it even if it looks wrong
     reclaim_noise_factor: float = 6.0  # how much less its box is then trusted

@@ -1,8 +1,8 @@
-"""Geometry of boxes, singly and in (n, 4) arrays."""
+"""Geometry of boxes in (n, 4) arrays."""
 
 import numpy as np
 
-from sceneshift.values import Box, Floats
+from sceneshift.values import Floats
 
 
 def centres(boxes: Floats) -> Floats:
@@ -29,15 +29,3 @@ def ious(first: Floats, second: Floats) -> Floats:
     """(len(first), len(second)) intersections over unions."""
     shared = intersections(first, second)
     return shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-9)
-
-
-def shared_area(first: Box, second: Box) -> float:
-    across = min(first[0] + first[2], second[0] + second[2]) - max(first[0], second[0])
-    if across <= 0:
-        return 0.0
-    return across * max(min(first[1] + first[3], second[1] + second[3]) - max(first[1], second[1]), 0)
-
-
-def iou(first: Box, second: Box) -> float:
-    shared = shared_area(first, second)
-    return shared and shared / (first[2] * first[3] + second[2] * second[3] - shared)

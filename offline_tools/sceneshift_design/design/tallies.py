@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from sceneshift.tracking import appearance, camera_motion, kalman, person, tracker, tuning
+from sceneshift.tracking import appearance, association, camera_motion, kalman, nearby, people, tracker, tuning
 from sceneshift.values import Floats, boxes, thumbnails
 from sceneshift.values.family import Combo
 from sceneshift_design.evaluation import hota, replay, streaming
@@ -57,8 +57,7 @@ def _felt(latency: float, recording: Recording) -> float:
 
 
 def _key(recording: Recording, combo: Combo, latency: float) -> str:
-    code = cache.code_digest(
-        boxes, thumbnails, appearance, camera_motion, kalman, person, tracker, tuning, hota, replay, streaming
-    )
+    tracking = appearance, association, camera_motion, kalman, nearby, people, tracker, tuning
+    code = cache.code_digest(*tracking, boxes, thumbnails, hota, replay, streaming)
     detections, labels = recording.detections[combo.name].key, recording.labels.digest
     return cache.key_of("tally", detections, labels, recording.fps, combo, _felt(latency, recording), code)

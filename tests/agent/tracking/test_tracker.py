@@ -3,6 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.crowds import crowd
+from sceneshift.tracking import nearby
 from sceneshift.tracking.appearance import APPEARANCE_LENGTH
 from sceneshift.tracking.camera_motion import CameraMotion
 from sceneshift.tracking.tracker import Tracker
@@ -93,6 +95,71 @@ def test_every_published_id_ends_once_and_is_never_reused():
     assert (tracker.take_ended(), [track.id for track in tracks]) == ([1, 2], [3])
     tracker.forget_all()
     assert (tracker.take_ended(), tracker.take_ended(), tracker.empty) == ([3], [], True)
+
+
+@pytest.mark.parametrize("turnover", [0, 0.1])
+def test_searching_a_crowd_gives_the_tracks_that_comparing_every_pair_does(turnover, monkeypatch):
+    def tracks(few_pairs):
+        monkeypatch.setattr(nearby, "FEW_PAIRS", few_pairs)
+        tracker = Tracker()
+        return [tracker.update(*frame) for frame in crowd(60, 30, turnover=turnover)]
+
+    searched = tracks(0)
+    assert searched == tracks(10**9)
+    assert len(searched[-1]) > 45
+
+
+@given(st.integers(0, 999), st.sampled_from([0, 1e-3, 1, 1e4]), st.sampled_from([0, 0.1, 30, 1e6]))
+def test_no_pair_within_reach_is_missed_however_the_points_lie(seed, spread, reach):
+    random = np.random.default_rng(seed)
+    centres, points = (random.normal(0, (100, spread), (2, 60, 2)).round(1)).transpose(0, 2, 1)
+    reaches = random.random((2, 60)) * reach
+    found = list(zip(*nearby.pairs_within(centres, reaches, points), strict=True))
+    within = (abs(centres[:, :, None] - points[:, None]) <= reaches[:, :, None]).all(0)
+    assert set(map(tuple, np.argwhere(within))) <= set(found)
+    assert len(found) == len(set(found))
+
+
+def test_ten_times_the_crowd_makes_about_ten_times_the_comparisons(monkeypatch):
+    search, compared = nearby.pairs_within, []
+
+    def counted(*arguments):
+        pairs = search(*arguments)
+        compared[-1] += len(pairs[0])
+        return pairs
+
+    monkeypatch.setattr("sceneshift.tracking.nearby.pairs_within", counted)
+    monkeypatch.setattr("sceneshift.tracking.kalman.pairs_within", counted)
+    for count in (200, 2000):
+        tracker = Tracker()
+        compared.append(0)
+        for frame in crowd(count, 8, turnover=0.1):
+            tracker.update(*frame)
+    assert compared[1] < 15 * compared[0]
+
+
+def test_a_crowd_keeps_its_ids_through_a_blackout():
+    tracker, (_, size, found, _) = Tracker(), next(crowd(500, 1))
+    found.scores[:] = 0.9
+    frames = [
+        tracker.update(time, size, people() if 0.5 < time < 2 else found, THRESHOLD) for time in np.arange(25) / 10
+    ]
+    assert len(frames[5]) > 400
+    assert ids(frames[-1:]) == ids(frames[5:6])
+
+
+def test_a_torrent_of_strangers_is_forgotten_early_and_every_id_still_ends():
+    tracker = Tracker()
+    published = ids(tracker.update(*frame) for frame in crowd(100, 30, turnover=0.5, fps=30))
+    ended = tracker.take_ended()
+    assert len(published) - len(ended) <= 400 < len(ended)
+    tracker.forget_all()
+    assert sorted(ended + tracker.take_ended()) == sorted(published)
+
+
+def test_boxes_that_are_empty_or_not_finite_are_ignored():
+    boxes = np.array([[np.nan, 0, 30, 80], [0, 0, np.inf, 80], [0, 0, 0, 80], [0, 0, -5, -5], [500, 0, 30, 80]])
+    assert [len(tracks) for tracks in follow(lambda _: Detections(boxes, np.full(5, 0.9)), [0, 0.1])] == [1, 1]
 
 
 PAVING = np.random.default_rng(0).integers(0, 60, (30, 70, 1), np.uint8).repeat(20, 0).repeat(20, 1)

@@ -1,0 +1,103 @@
+"""What the tracker remembers of people, and how sure it is of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sceneshift.tracking.appearance import APPEARANCE_LENGTH
+from sceneshift.tracking.kalman import BOX, STATE_ROWS, BoxFilter
+from sceneshift.tracking.tuning import Tuning
+from sceneshift.values import Flags, Floats, Ints
+
+_APPEARANCE = slice(STATE_ROWS, STATE_ROWS + APPEARANCE_LENGTH)
+_FIRST_PLACE = slice(_APPEARANCE.stop, _APPEARANCE.stop + 2)
+_ROWS = _FIRST_PLACE.stop + 9
+(
+    _FIRST_SEEN,
+    _LAST_SEEN,
+    _SCORE,
+    _RECENT_MARGIN,  # this and the next are means of score minus threshold, which stay comparable across a switch
+    _LIFETIME_MARGIN,
+    _SIGHTINGS,
+    _CONFIRMED,
+    _MOVED,
+    _ID,  # 0 until published
+) = range(_FIRST_PLACE.stop, _ROWS)
+
+
+class Observations(NamedTuple):
+    boxes: Floats  # (4, n): centre x, centre y, width, height
+    scores: Floats  # (n,)
+    appearances: Floats  # (APPEARANCE_LENGTH, n)
+
+    def take(self, which: Ints) -> "Observations":
+        return Observations(self.boxes.take(which, 1), self.scores[which], self.appearances.take(which, 1))
+
+
+class People:
+    """One table with a column for each person, so that a step costs the same few NumPy calls for any crowd."""
+
+    def __init__(self, tuning: Tuning) -> None:
+        self._tuning = tuning
+        self.filter = BoxFilter(tuning.noise)
+        self._hold(np.zeros((_ROWS, 0)))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def confirmed(self) -> Flags:
+        return np.asarray(self._table[_CONFIRMED], bool)
+
+    @property
+    def credible(self) -> Flags:
+        return np.asarray(self.confirmed & (self._table[_RECENT_MARGIN] >= -self._tuning.fading_margin))
+
+    def fixtures(self, time: float) -> Flags:
+        table, tuning = self._table, self._tuning
+        weak = (table[_MOVED] == 0) & (table[_LIFETIME_MARGIN] < tuning.fixture_margin)
+        return np.asarray(weak & (time - self.first_seen > tuning.fixture_seconds))
+
+    def add(self, time: float, first: Observations, threshold: float) -> None:
+        new, margins = np.zeros((_ROWS, len(first.scores))), first.scores - threshold
+        self.filter.start(new[:STATE_ROWS], first.boxes)
+        new[_APPEARANCE], new[_FIRST_PLACE], new[_SCORE] = first.appearances, first.boxes[:2], first.scores
+        new[_FIRST_SEEN] = new[_LAST_SEEN] = time
+        new[_RECENT_MARGIN] = new[_LIFETIME_MARGIN] = margins
+        new[_SIGHTINGS], new[_CONFIRMED] = 1, margins >= self._tuning.sure_margin
+        self._hold(np.concatenate([self._table, new], axis=1))
+
+    def keep(self, stay: Flags) -> list[int]:
+        """Forgets the others, and returns their published ids."""
+        if np.count_nonzero(stay) == len(stay):
+            return []
+        ended = [int(number) for number in self.ids[~stay].tolist() if number]
+        self._hold(self._table.compress(stay, 1))
+        return ended
+
+    def update(
+        self, who: Ints, time: float, elapsed: float, seen: Observations, threshold: float, noise_factors: Floats
+    ) -> None:
+        tuning, table, margins = self._tuning, self._table.take(who, 1), seen.scores - threshold
+        noise_factors = noise_factors * (threshold / seen.scores) ** tuning.weak_noise_power
+        self.filter.correct(table[:STATE_ROWS], seen.boxes, noise_factors)
+        table[_LAST_SEEN], table[_SCORE] = time, seen.scores
+        table[_SIGHTINGS] += 1
+        strong, share = margins >= 0, 1 / table[_SIGHTINGS]
+        table[_CONFIRMED][strong] = 1
+        follow = min(elapsed / tuning.appearance_seconds, 0.5) * strong
+        table[_APPEARANCE] += follow * (seen.appearances - table[_APPEARANCE])
+        weights = np.maximum(share, min(elapsed / tuning.score_seconds, 1))
+        table[_RECENT_MARGIN] += weights * (margins - table[_RECENT_MARGIN])
+        table[_LIFETIME_MARGIN] += np.maximum(share, weights / 20) * (margins - table[_LIFETIME_MARGIN])
+        self._table[:, who] = table
+
+    def notice_movement(self) -> None:
+        offsets = self.boxes[:2] - self._table[_FIRST_PLACE]
+        self._table[_MOVED][np.hypot(offsets[0], offsets[1]) > self._tuning.fixture_reach * self.boxes[3]] = 1
+
+    def _hold(self, table: Floats) -> None:
+        self._table = table
+        self.states, self.boxes, self.appearances = table[:STATE_ROWS], table[BOX], table[_APPEARANCE]
+        self.first_seen, self.last_seen = table[_FIRST_SEEN], table[_LAST_SEEN]
+        self.scores, self.ids = table[_SCORE], table[_ID]

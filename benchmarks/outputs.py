@@ -12,11 +12,12 @@ import psutil
 
 from benchmarks.figures import Figure
 from sceneshift.config.parts import compose
+from sceneshift.counting.counter import PeopleCounter
 from sceneshift.messages.identity import Identity
 from sceneshift.mqtt.link import Link
-from sceneshift.outputs.context import RunContext
+from sceneshift.outputs.context import CameraContext, RunContext
 from sceneshift.outputs.history.store import FILE_NAME, Store
-from sceneshift.service.reporter import Reporter
+from sceneshift.service.reporter import DeviceReporter
 from sceneshift.values import Frame, Result, Track
 
 _PLACES = {
@@ -50,11 +51,11 @@ def _walkers() -> Iterator[Result]:
 def _seconds(settings: dict[str, Any], results: list[Result], port: int) -> float:
     """The link is never started, so this stops at its outbox."""
     config = compose(settings | {"mqtt": {"url": f"mqtt://127.0.0.1:{port}"}})
-    context = RunContext(Identity("bench"), live=True, fps=30, link=Link(config.mqtt, "bench"))
-    outputs = Reporter(config.counting, config.outputs, context)
+    context = RunContext(Identity("bench"), live=True, link=Link(config.mqtt, "bench"))
+    outputs = DeviceReporter(config.outputs, context, [CameraContext(None, PeopleCounter(config.counting), 30)])
     began = time.thread_time()
     for result in results:
-        outputs.frame(result)
+        outputs.cameras[0].frame(result)
     seconds = time.thread_time() - began
     outputs.close()
     return seconds / len(results)

@@ -3,6 +3,7 @@
 import argparse
 
 from sceneshift.commands.doctor_checks import examine
+from sceneshift.commands.options import add_camera
 from sceneshift.config.file import service_config
 
 
@@ -12,10 +13,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--mqtt", metavar="URL", help="default: the config's")
     add("--artifact", metavar="FILE", help="default: the one that `run` would use")
     add("--fps", type=float, metavar="N", help="the budget to check")
+    add_camera(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    flags = {name: getattr(args, name) for name in ("source", "artifact", "fps", "state_dir")}
+    flags = {name: getattr(args, name) for name in ("source", "artifact", "fps", "state_dir", "cameras")}
     failed = False
     for finding in examine(service_config(args.config, flags | {"mqtt.url": args.mqtt})):
         print(f"{finding.verdict:6}{finding.part:10}{finding.text}", flush=True)

@@ -2,14 +2,17 @@
 
 import contextlib
 import errno
+import itertools
 import logging
+import math
 import os
 import shutil
 import socket
 import struct
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,7 +21,7 @@ import psutil
 from sceneshift.artifact.envelope import LARGEST_FILE, open_envelope
 from sceneshift.capture.feeds import OPEN_SECONDS
 from sceneshift.capture.opening import open_source
-from sceneshift.capture.settings import is_unchecked_https
+from sceneshift.capture.settings import CaptureSettings, is_unchecked_https
 from sceneshift.config.parts import Config
 from sceneshift.detectors.backend import Backend
 from sceneshift.errors import BadInput
@@ -29,6 +32,8 @@ from sceneshift.health.local import STATUS, agent_status, ask
 from sceneshift.health.thermal import Thermometer
 from sceneshift.health.timesync import clock_synchronised
 from sceneshift.mqtt.client import NotConnected, connect_once
+from sceneshift.runner.runner import workers_for
+from sceneshift.selection.settings import SelectionSettings
 from sceneshift.system.state import state_directory
 
 _DARKEST = 8  # of 255
@@ -49,8 +54,7 @@ def examine(config: Config) -> Iterator[Finding]:
     yield Finding("ok", "config", "every key is known and in range")
     checks = {
         "state": _state(state_dir, status),
-        "camera": _camera_of_agent(status) if status else _camera(config),
-        "https": _https(config),
+        "camera": _cameras(config, status),
         "broker": _broker(config),
         "serial": _serial(config),
         "live view": _live_view(config, state_dir, status),
@@ -58,13 +62,17 @@ def examine(config: Config) -> Iterator[Finding]:
         "board": _board(config),
     }
     for part, findings in checks.items():
-        try:
-            yield from findings
-        except BadInput as error:
-            yield Finding("FAIL", part, str(error))
-        except OSError as error:
-            fix = "run with sudo" if isinstance(error, PermissionError) else "correct the path"
-            yield Finding("FAIL", part, f"{error.filename}: {error.strerror}", fix)
+        yield from _despite_errors(part, findings)
+
+
+def _despite_errors(part: str, findings: Iterator[Finding]) -> Iterator[Finding]:
+    try:
+        yield from findings
+    except BadInput as error:
+        yield Finding("FAIL", part, str(error))
+    except OSError as error:
+        fix = "run with sudo" if isinstance(error, PermissionError) else "correct the path"
+        yield Finding("FAIL", part, f"{error.filename}: {error.strerror}", fix)
 
 
 def _state(state_dir: Path, status: dict[str, Any] | None) -> Iterator[Finding]:
@@ -79,6 +87,22 @@ def _state(state_dir: Path, status: dict[str, Any] | None) -> Iterator[Finding]:
         yield Finding("ok", "state", f"{state_dir}, {free / 1e9:.1f} GB free; {agent}")
 
 
+def _cameras(config: Config, status: dict[str, Any] | None) -> Iterator[Finding]:
+    """Side by side, since each takes some seconds."""
+    running: dict[str | None, dict[str, Any]] = status.get("cameras", {None: status}) if status else {}
+    cameras = {camera.name: camera.capture for camera in config.cameras}
+    if running and not any(capture.source for capture in cameras.values()):
+        cameras = dict.fromkeys(running, config.capture)
+
+    def examine_one(name: str | None) -> list[Finding]:
+        own = _camera_of_agent(running[name]) if name in running else _camera(cameras[name])
+        found = [*_despite_errors("camera", own), *_https(cameras[name])]
+        return [replace(finding, text=f"{name}: {finding.text}") if name else finding for finding in found]
+
+    with ThreadPoolExecutor(len(cameras)) as pool:
+        yield from itertools.chain.from_iterable(pool.map(examine_one, cameras))
+
+
 def _camera_of_agent(status: dict[str, Any]) -> Iterator[Finding]:
     if status["camera"] == "ok":
         yield Finding("ok", "camera", f"gives the running agent {status['source_fps']:g} fps")
@@ -87,11 +111,11 @@ def _camera_of_agent(status: dict[str, Any]) -> Iterator[Finding]:
         yield Finding("FAIL", "camera", text, "check its cable and power, and `source`; the agent keeps trying")
 
 
-def _camera(config: Config) -> Iterator[Finding]:
-    if not config.capture.source:
+def _camera(capture: CaptureSettings) -> Iterator[Finding]:
+    if not capture.source:
         yield Finding("warn", "camera", "no source is set", "set `source` in the config, or name one after `doctor`")
         return
-    with contextlib.closing(open_source(config.capture)) as source:
+    with contextlib.closing(open_source(capture)) as source:
         source.start()
         deadline, frame = time.monotonic() + 2 * OPEN_SECONDS, None
         while not frame and not source.problem and time.monotonic() < deadline:
@@ -110,8 +134,8 @@ def _camera(config: Config) -> Iterator[Finding]:
             yield Finding("ok", "camera", text)
 
 
-def _https(config: Config) -> Iterator[Finding]:
-    if is_unchecked_https(config.capture.source, config.capture.camera):
+def _https(capture: CaptureSettings) -> Iterator[Finding]:
+    if is_unchecked_https(capture.source, capture.camera):
         fix = "under [camera], set `ca_file` to its certificate or its authority's, or `verify = true`"
         yield Finding("warn", "https", "the camera's certificate is not checked", fix)
 
@@ -190,21 +214,37 @@ def _artifact(config: Config, state_dir: Path, status: dict[str, Any] | None) ->
         yield Finding("warn", "artifact", warning, "run `sceneshift profile` here, and compile with that profile")
     if problem := status["backend_problem"] if status else Backend(config.detectors).problem:
         yield Finding("warn", "back end", problem, "see docs/detectors.md, or remove `backend` from the config")
-    yield _speed(config, findings, status)
+    for camera in config.cameras:
+        its_status = status.get("cameras", {None: status}).get(camera.name) if status else None
+        finding = _speed(camera.selection, findings, its_status)
+        yield replace(finding, text=f"{camera.name}: {finding.text}") if camera.name else finding
+    if len(config.cameras) > 1:
+        yield _room_for_all(config, findings)
 
 
-def _speed(config: Config, findings: Findings, status: dict[str, Any] | None) -> Finding:
-    budget = config.selection.fps or findings.fps
-    seconds = (
-        {config.selection.combo: findings.seconds[config.selection.combo]}
-        if config.selection.combo
-        else findings.seconds
+def _room_for_all(config: Config, findings: Findings) -> Finding:
+    workers = workers_for(len(config.cameras), config.detectors)
+    capacity = min(workers, (config.budget.cpu_share or math.inf) / config.detectors.threads)
+    needed = sum(findings.shares_needed(config.probing)) / capacity
+    text = (
+        f"{len(config.cameras)} cameras, {workers} at a time: their budgets need {needed:.0%} of that, without decoding"
     )
+    if needed <= 1:
+        return Finding("ok", "speed", text)
+    return Finding("FAIL", "speed", text, "lower `fps`, or set `priority` to say who yields")
+
+
+def _speed(selection: SelectionSettings, findings: Findings, status: dict[str, Any] | None) -> Finding:
+    budget = selection.fps or findings.fps
+    seconds = {selection.combo: findings.seconds[selection.combo]} if selection.combo else findings.seconds
     fitting = [combo for combo in seconds if seconds[combo] * budget <= 1]
     quickest = min(seconds, key=seconds.__getitem__)
     best = f"{quickest} reaches {1 / seconds[quickest]:.0f} fps"
     if not fitting:
         return Finding("FAIL", "speed", f"no combo fits {budget:g} fps; {best}", "lower `fps`, or raise `threads`")
+    if status and status.get("yielding"):
+        text = f"it gets {status['fps']:g} of {status['budget_fps']:g} fps, since it yields to the other cameras"
+        return Finding("warn", "speed", text, "lower the cameras' `fps`, or raise this one's `priority`")
     if status and status["over_budget"]:
         text = f"the agent gets {status['fps']:g} of {status['budget_fps']:g} fps, though alone {best}"
         return Finding("warn", "speed", text, "look for heat, `cpu_share`, other programs or a large stream")

@@ -7,7 +7,8 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,8 @@ from sceneshift.capture.opening import open_source
 from sceneshift.capture.recording import Clips
 from sceneshift.capture.settings import CameraSettings, names_camera
 from sceneshift.capture.source import Source
+from sceneshift.commands.options import add_camera
+from sceneshift.config.cameras import CameraConfig, check_known
 from sceneshift.config.file import service_config
 from sceneshift.errors import BadInput
 from sceneshift.health.local import agent_status
@@ -30,12 +33,13 @@ _SETTLING_SECONDS = 2.5  # for the exposure, and for measuring the frame rate
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("source", nargs="?", metavar="SOURCE", help="default: the running agent's camera, else the config's")
-    add("-o", "--output", type=Path, required=True, metavar="DIR")
+    add("source", nargs="?", metavar="SOURCE", help="default: the running agent's cameras, else the config's")
+    add("-o", "--output", type=Path, required=True, metavar="DIR", help="several cameras get a folder each in it")
     add("--max-mb", type=_positive, default=500, metavar="N", help="stop when DIR holds this much (default: 500)")
     add("--seconds", type=_positive, default=10, metavar="N", help="each clip's length (default: 10)")
     add("--every", type=_positive, default=900, metavar="N", help="seconds from clip to clip (default: 900)")
     add("--clips", type=_positive, default=96, metavar="N", help="stop after this many (default: 96, a day's)")
+    add_camera(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -44,29 +48,62 @@ def run(args: argparse.Namespace) -> None:
         signal.signal(number, lambda *_: stop.set())
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under `nohup`
         signal.signal(signal.SIGHUP, lambda *_: stop.set())
-    config = service_config(args.config, {"source": args.source, "state_dir": args.state_dir, "realtime": False})
-    state_dir = state_directory(config.state_dir)
-    is_footage = bool(config.capture.source and not names_camera(config.capture.source))
-
-    def open_anew() -> Source:
-        if args.source is None and not is_footage and agent_status(state_dir) is not None:
-            return Camera("of the agent", partial(BorrowedFeed, state_dir), CameraSettings())
-        return open_source(config.capture)
-
-    open_anew().close()
+    state_dir = state_directory(service_config(args.config, {"state_dir": args.state_dir}).state_dir)
+    cameras = _wanted_cameras(args, state_dir)
+    openers = [_opener(camera, state_dir, may_borrow=args.source is None) for camera in cameras]
     if args.output.is_file():
         raise BadInput(f"{args.output}: is a file; name a folder")
-    args.output.mkdir(parents=True, exist_ok=True)
-    with locked(args.output, wait=False, busy="another `record` is writing there"):
-        clips = Clips(args.output, int(1e6 * args.max_mb))
-        if clips.full:
-            raise BadInput(f"{args.output}: holds {args.max_mb:g} MB already, or its disk is nearly full")
-        try:
-            (_sample_footage if is_footage else _sample_camera)(open_anew, clips, args, stop)
-        finally:
-            clips.end_clip()
+    with contextlib.ExitStack() as stack:
+        jobs = []
+        for camera, open_anew in zip(cameras, openers, strict=True):
+            folder = args.output / camera.name if camera.name and len(cameras) > 1 else args.output
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(locked(folder, wait=False, busy="another `record` is writing there"))
+            clips = Clips(folder, int(1e6 * (megabytes := args.max_mb / len(cameras))))
+            if clips.full:
+                raise BadInput(f"{folder}: holds {megabytes:g} MB already, or its disk is nearly full")
+            sample = _sample_footage if _is_footage(camera) else _sample_camera
+            jobs.append(partial(_fill, folder, clips, partial(sample, open_anew, clips, args, stop)))
+        with ThreadPoolExecutor(len(jobs)) as pool:
+            for job in [pool.submit(job) for job in jobs]:
+                job.result()
+
+
+def _wanted_cameras(args: argparse.Namespace, state_dir: Path) -> Sequence[CameraConfig]:
+    """With no source to go by, those of the running agent."""
+    flags = {"source": args.source, "state_dir": args.state_dir, "realtime": False}
+    unknown = service_config(args.config, {"state_dir": args.state_dir}).cameras[0]
+    if args.source or unknown.capture.source or not (names := list((agent_status(state_dir) or {}).get("cameras", ()))):
+        return service_config(args.config, flags | {"cameras": args.cameras}).cameras
+    check_known(args.cameras or [], names)
+    return [replace(unknown, name=name) for name in names if name in (args.cameras or names)]
+
+
+def _is_footage(camera: CameraConfig) -> bool:
+    return bool(camera.capture.source and not names_camera(camera.capture.source))
+
+
+def _opener(camera: CameraConfig, state_dir: Path, *, may_borrow: bool) -> Callable[[], Source]:
+    """Tried once, so that a mistake is refused before anything is written."""
+
+    def open_anew() -> Source:
+        if may_borrow and not _is_footage(camera) and agent_status(state_dir) is not None:
+            feed = partial(BorrowedFeed, state_dir, camera.name)
+            return Camera(camera.name or "of the agent", feed, CameraSettings())
+        return open_source(camera.capture)
+
+    with camera.named_in_errors():
+        open_anew().close()
+    return open_anew
+
+
+def _fill(folder: Path, clips: Clips, sample: Callable[[], None]) -> None:
+    try:
+        sample()
+    finally:
+        clips.end_clip()
     ending = "; there is no room for more" if clips.full else ""
-    log.info("%d clips saved, and %s holds %.1f MB%s", clips.saved, args.output, clips.used / 1e6, ending)
+    log.info("%d clips saved, and %s holds %.1f MB%s", clips.saved, folder, clips.used / 1e6, ending)
 
 
 def _sample_camera(

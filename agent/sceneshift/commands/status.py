@@ -43,10 +43,13 @@ def _agent_rows(status: dict[str, Any] | None) -> Iterator[tuple[str, str]]:
         yield "agent", "not running" if status is None else "running, but it has not reported"
         return
     yield "agent", f"{status['device']}, release {status['release']}, up {status['uptime']:.0f} s"
-    yield "camera", f"{status['camera']}: {status['camera_error']}" if status["camera_error"] else status["camera"]
-    notes = [word for word, holds in (("over budget", status["over_budget"]), ("idle", status["idle"])) if holds]
-    notes += [f"limited by {status['limited_by']}"] if status["limited_by"] else []
-    yield "speed", ", ".join([f"{status['fps']:g} fps of {status['budget_fps']:g}", status["combo"], *notes])
+    limit = [f"limited by {status['limited_by']}"] if status["limited_by"] else []
+    if cameras := status.get("cameras"):
+        yield from (("camera", f"{name}: {_in_brief(camera)}") for name, camera in cameras.items())
+        yield "workers", ", ".join([str(status["workers"]), *limit])
+    else:
+        yield "camera", _state(status)
+        yield "speed", ", ".join([*_speed(status), *limit])
     heat = "" if status["temperature"] is None else f", {status['temperature']:.0f} °C"
     yield "load", f"{status['cpu']:.2f} cores, {status['memory_mb']:.0f} MB{heat}"
     if status.get("detections_capped"):
@@ -61,6 +64,23 @@ def _agent_rows(status: dict[str, Any] | None) -> Iterator[tuple[str, str]]:
     trial = status["trial"]
     progress = f", on trial: {trial['seconds']:.0f} of {trial['needed']:g} s" if trial else ""
     yield "running", status["artifact"] + (", pinned" if status["pinned"] else progress)
+
+
+def _state(camera: dict[str, Any]) -> str:
+    return str(camera["camera"]) + (f": {camera['camera_error']}" if camera["camera_error"] else "")
+
+
+def _speed(camera: dict[str, Any]) -> list[str]:
+    behind = "yields to the other cameras" if camera.get("yielding") else "over budget"
+    notes = [word for word, holds in ((behind, camera["over_budget"]), ("idle", camera["idle"])) if holds]
+    return [f"{camera['fps']:g} fps of {camera['budget_fps']:g}", camera["combo"], *notes]
+
+
+def _in_brief(camera: dict[str, Any]) -> str:
+    if camera["camera"] != "ok":
+        return _state(camera)
+    share = [] if camera["idle"] else [f"{camera['share']:.0%} of a worker"]
+    return ", ".join(["ok", *_speed(camera), *share, f"priority {camera['priority']}"])
 
 
 def _artifact_rows(ledger: Ledger, bundled: str) -> Iterator[tuple[str, str]]:

@@ -16,7 +16,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from sceneshift.config.file import service_config
 from sceneshift.errors import BadInput
-from sceneshift.fleet.overview import TOPICS, Fleet, printable, read_payload
+from sceneshift.fleet.overview import CAMERA_TOPICS, TOPICS, Fleet, printable, read_payload
 from sceneshift.mqtt.client import HUNG_UP, explain, new_client
 from sceneshift.mqtt.retained import RetainedRequests
 from sceneshift.mqtt.settings import MqttSettings, is_topic_level
@@ -28,6 +28,9 @@ _RETRY_SECONDS = 1.0
 
 Heard = list[paho.MQTTMessage] | str
 """What arrived in one turn, or why the broker is not connected."""
+
+Later = dict[str, list[str]]
+"""For a status topic, what to subscribe to once it tells of [[cameras]]."""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -49,11 +52,14 @@ def run(args: argparse.Namespace) -> None:
     for name in devices:
         if not is_topic_level(name):
             raise BadInput(f"{name[:50]!r} cannot be a device's name; to follow all of them, name none")
-    names = [*TOPICS, "tracks"] if args.tracks else TOPICS
-    topics = [f"{settings.prefix}/{device}/{name}" for device in devices or ["+"] for name in names]
+    own, of_cameras = [*TOPICS, *["tracks"] * args.tracks], [*CAMERA_TOPICS, *["cameras/+/tracks"] * args.tracks]
+    roots = [f"{settings.prefix}/{device}" for device in devices or ["+"]]
+    topics = [f"{root}/{name}" for root in roots for name in (*own, *of_cameras * (not devices))]
+    # A broker may allow few subscriptions, so a named device's cameras are asked for once it is known to have some.
+    later = {f"{root}/status": [f"{root}/{name}" for name in of_cameras] for root in roots}
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):
-        _follow(_listen(settings, topics), settings, as_json=args.json)
+        _follow(_listen(settings, topics, later), settings, as_json=args.json)
 
 
 def _follow(turns: Iterator[Heard], settings: MqttSettings, *, as_json: bool) -> None:
@@ -95,12 +101,12 @@ def _draw(top: list[str], news: Sequence[str]) -> None:
     print(home, *(f"{line[: columns - 1]}{clear_line}\n" for line in lines), clear_below, sep="", end="", flush=True)
 
 
-def _listen(settings: MqttSettings, topics: list[str]) -> Iterator[Heard]:
+def _listen(settings: MqttSettings, topics: list[str], later: Later) -> Iterator[Heard]:
     """A broker that cannot be reached at first is an error; one that goes away later is waited for."""
     reached = False
     while True:
         try:
-            for messages in _session(settings, topics):
+            for messages in _session(settings, topics, dict(later)):
                 reached = True
                 yield messages
         except OSError as error:
@@ -117,7 +123,7 @@ class _Ended(OSError):
     """The broker ended a connection, for a reason that is already in words."""
 
 
-def _session(settings: MqttSettings, topics: list[str]) -> Iterator[list[paho.MQTTMessage]]:
+def _session(settings: MqttSettings, topics: list[str], later: Later) -> Iterator[list[paho.MQTTMessage]]:
     client, address = new_client(settings), settings.address()
     messages: list[paho.MQTTMessage] = []
     subscriptions: dict[int | None, str] = {}
@@ -128,8 +134,11 @@ def _session(settings: MqttSettings, topics: list[str]) -> Iterator[list[paho.MQ
         nonlocal cause
         cause = f"it refused the connection ({reason})" if reason.is_failure else "the connection was lost"
         if not reason.is_failure:
-            for topic in topics:  # AWS IoT Core hangs up on more than 8 in one request
-                subscriptions[client.subscribe(topic, qos=1)[1]] = topic
+            subscribe(topics)
+
+    def subscribe(wanted: list[str]) -> None:
+        for topic in wanted:  # AWS IoT Core hangs up on more than 8 in one request
+            subscriptions[client.subscribe(topic, qos=1)[1]] = topic
 
     def subscribed(_client: object, _data: object, mid: int, reasons: list[ReasonCode], _more: object) -> None:
         if (topic := subscriptions.pop(mid, None)) and reasons[0].is_failure:
@@ -143,6 +152,9 @@ def _session(settings: MqttSettings, topics: list[str]) -> Iterator[list[paho.MQ
         if client.is_connected():
             if retained:
                 retained.hear(messages)
+            for message in messages:
+                if message.topic in later and b'"cameras":' in message.payload:
+                    subscribe(later.pop(message.topic))
             yield messages
             messages.clear()
     raise _Ended(cause)

@@ -38,13 +38,21 @@ def _suggestion(name: str, table: str, keys: list[str]) -> str:
     # A key strays into a table from above it, or lacks its table's heading. One of another table is another matter.
     elsewhere = [(home, last) for home, last in places if home != table and "" in (home, table)]
     misplaced = [(home, last) for home, last in elsewhere if name in (last, f"{home}_{last}")]
+    # A camera's table repeats many keys, whose first home is the one to name.
+    misplaced = [place for place in misplaced if not place[0].startswith("cameras")] or misplaced
     if len(misplaced) == 1 and name not in own:
         home, last = misplaced[0]
-        where = f"under [{home}]" if home else "above the first table"
+        where = _where(home)
         return f"the nearest valid name is `{last}`, which belongs {where}"
     if near:
         return f"the nearest valid name is `{_dotted(table, max(near, key=likeness.__getitem__))}`"
-    return f"the valid names {f'under [{table}]' if table else 'above the first table'} are {', '.join(sorted(own))}"
+    return f"the valid names {_where(table)} are {', '.join(sorted(own))}"
+
+
+def _where(table: str) -> str:
+    if table == "cameras":
+        return "under [[cameras]]"
+    return f"under [{table}]" if table else "above the first table"
 
 
 def _likeness(name: str, key: str) -> float:

@@ -1,5 +1,6 @@
 """One TOML file, overridden by flags."""
 
+import dataclasses
 import os
 import sys
 from collections.abc import Mapping
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sceneshift.capture.settings import names_camera
+from sceneshift.config.cameras import CAMERA_KEYS, check_known
 from sceneshift.config.parts import Config, compose
 from sceneshift.errors import BadInput
 from sceneshift.messages.identity import default_device_name
@@ -25,16 +27,24 @@ _PATH_KEYS = ("artifact", "state_dir")  # and every key that ends in _file
 
 
 def load_config(path: Path | None, flags: Mapping[str, Any]) -> Config:
-    """`flags` has dotted keys, such as `mqtt.url`, and None for a flag that was not given."""
-    settings = _read(path) if path else {}
-    for key, value in flags.items():
-        if value is not None:
-            table, _, name = key.rpartition(".")
-            (settings.setdefault(table, {}) if table else settings)[name] = value
+    """`flags` has dotted keys, such as `mqtt.url`, and None for a flag that was not given.
+
+    A flag overrides its key for every camera. `cameras` lists the only ones that are wanted.
+    """
+    settings, given = _read(path) if path else {}, {key: value for key, value in flags.items() if value is not None}
+    names = [camera["name"] for camera in settings.get("cameras", ())]
+    check_known(wanted := given.pop("cameras", names), names)
+    cameras = settings["cameras"] = [camera for camera in settings.get("cameras", ()) if camera["name"] in wanted]
+    if "source" in given and len(cameras) > 1:
+        raise BadInput(f"SOURCE can stand in for one camera; say which with --camera: {', '.join(wanted)}")
+    for key, value in given.items():
+        table, _, name = key.rpartition(".")
+        for home in cameras if cameras and key in CAMERA_KEYS else [settings]:
+            (home.setdefault(table, {}) if table else home)[name] = value
     config = compose(settings, "bad flag")
     if config.device is not None and not is_topic_level(config.device):
         raise BadInput(f"the device's name {config.device[:50]!r} must be 1 to 200 printable characters but / + #")
-    return config
+    return dataclasses.replace(config, left_out=tuple(name for name in names if name not in wanted))
 
 
 def service_config(path: Path | None, flags: Mapping[str, Any]) -> Config:
@@ -56,11 +66,16 @@ def _read(path: Path) -> dict[str, Any]:
         raise BadInput(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{path}: not valid TOML: {error}") from error
-    if isinstance(settings.get("source"), int) and not isinstance(settings["source"], bool):
-        settings["source"] = str(settings["source"])  # a USB camera's number
+    cameras = settings.get("cameras", [])
+    if not isinstance(cameras, list):
+        raise BadInput(f"{path}: begin each camera with [[cameras]], in double brackets, and give it a `name`")
+    for table in (settings, *cameras):
+        if isinstance(table, dict) and type(table.get("source")) is int:
+            table["source"] = str(table["source"])  # a USB camera's number
     compose(settings, str(path))
     folder = path.absolute().parent
-    _anchor_paths(settings, folder)
+    for table in (settings, *cameras):
+        _anchor_paths(table, folder)
     if folder.resolve() == SERVICE_CONFIGS:
         settings.setdefault("state_dir", str(SERVICE_STATES / path.stem))
         if path.stem != MAIN_SERVICE:

@@ -1,11 +1,13 @@
 """The config as its parts' settings. In the file, their keys stand side by side at the top."""
 
 from dataclasses import dataclass
+from types import GenericAlias
 from typing import Any
 
 import msgspec
 
 from sceneshift.capture.settings import CaptureSettings
+from sceneshift.config.cameras import CameraConfig, CameraTable, camera_config, check_tables
 from sceneshift.config.errors import describe_error
 from sceneshift.counting.settings import CountingSettings
 from sceneshift.detectors.settings import DetectorSettings
@@ -27,6 +29,8 @@ class _OwnKeys(msgspec.Struct, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class Config:
+    """`capture`, `selection` and `counting` hold the keys at the top, which are the defaults of `cameras`."""
+
     artifact: str | None
     device: str | None
     state_dir: str | None
@@ -38,10 +42,12 @@ class Config:
     budget: BudgetSettings
     counting: CountingSettings
     outputs: OutputSettings
+    cameras: tuple[CameraConfig, ...]
+    left_out: tuple[str, ...] = ()  # the cameras that --camera passes over
 
     @property
     def probing(self) -> ProbeSettings:
-        return ProbeSettings(self.selection, self.detectors)
+        return ProbeSettings(tuple(camera.selection for camera in self.cameras), self.detectors)
 
 
 _PARTS: dict[str, type[msgspec.Struct]] = {
@@ -55,7 +61,12 @@ _PARTS: dict[str, type[msgspec.Struct]] = {
 
 _KEYS = [*msgspec.structs.fields(_OwnKeys), *(key for part in _PARTS.values() for key in msgspec.structs.fields(part))]
 ConfigFile = msgspec.defstruct(
-    "ConfigFile", [(key.encode_name, key.type, key.default) for key in _KEYS], forbid_unknown_fields=True
+    "ConfigFile",
+    [
+        *((key.encode_name, key.type, key.default) for key in _KEYS),
+        ("cameras", GenericAlias(tuple, (CameraTable, ...)), ()),
+    ],
+    forbid_unknown_fields=True,
 )
 """Every key of the file, so that one which no part knows is refused, with a hint from among them all."""
 
@@ -65,6 +76,17 @@ def compose(keys: dict[str, Any], origin: str = "config") -> Config:
     try:
         msgspec.convert(keys, ConfigFile)
         parts: dict[str, Any] = {name: msgspec.convert(keys, part) for name, part in _PARTS.items()}
+        check_tables(keys)
     except msgspec.ValidationError as error:
         raise BadInput(f"{origin}: {describe_error(error, ConfigFile)}") from error
-    return Config(**msgspec.structs.asdict(msgspec.convert(keys, _OwnKeys)), **parts)
+    except ValueError as error:
+        raise BadInput(f"{origin}: {error}") from error
+    cameras = tuple(_camera(keys, table, origin) for table in keys.get("cameras") or [{}])
+    return Config(**msgspec.structs.asdict(msgspec.convert(keys, _OwnKeys)), **parts, cameras=cameras)
+
+
+def _camera(defaults: dict[str, Any], table: dict[str, Any], origin: str) -> CameraConfig:
+    try:
+        return camera_config(defaults, table)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"{origin}: camera {table['name']!r}: {describe_error(error, ConfigFile)}") from error

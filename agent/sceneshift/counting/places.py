@@ -25,7 +25,7 @@ class Zone(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     points: tuple[Point, ...]
 
     def __post_init__(self) -> None:
-        _check_name("zone", self.name)
+        check_name("zone", self.name)
         _check_polygon(f"zone {self.name!r}", self.points)
 
 
@@ -34,7 +34,7 @@ class Mask(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     points: tuple[Point, ...]
 
     def __post_init__(self) -> None:
-        _check_name("mask", self.name)
+        check_name("mask", self.name)
         _check_polygon(f"mask {self.name!r}", self.points)
 
 
@@ -43,7 +43,7 @@ class Line(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     points: tuple[Point, ...]
 
     def __post_init__(self) -> None:
-        _check_name("line", self.name)
+        check_name("line", self.name)
         _check_range(f"line {self.name!r}", self.points)
         if len(self.points) != 2:
             raise ValueError(f"line {self.name!r} needs exactly 2 points, not {len(self.points)}")
@@ -73,7 +73,7 @@ def check_distinct(places: Sequence[Zone | Line]) -> None:
             raise ValueError(f"two {type(first).__name__.lower()}s are named {first.name!r}")
 
 
-def _check_name(kind: str, name: str) -> None:
+def check_name(kind: str, name: str) -> None:
     """A name becomes a topic level, a column heading and a label on pages."""
     plain = all(unicodedata.category(letter)[0] in "LMN" or letter in " _-." for letter in name)
     if not (plain and name[:1].isalnum() and len(name) <= _LONGEST_NAME and name == name.strip()):

@@ -4,6 +4,7 @@ from sceneshift.artifact.envelope import Envelope
 from sceneshift.fleet.probe import probe
 from sceneshift.fleet.settings import ProbeSettings
 from sceneshift.fleet.slots import Slots
+from sceneshift.runner.runner import workers_for
 
 
 def flash(envelope: Envelope, settings: ProbeSettings, slots: Slots, trusted_serial: int) -> list[str]:
@@ -13,7 +14,10 @@ def flash(envelope: Envelope, settings: ProbeSettings, slots: Slots, trusted_ser
     warnings = []
     if findings.platform_warning:
         warnings.append(f"{findings.platform_warning}. It adapts, but do compile with this board's profile")
-    budget, quickest = settings.selection.fps or findings.fps, min(findings.seconds.values())
+    budget, quickest = max(each.fps or findings.fps for each in settings.selections), min(findings.seconds.values())
+    needed, workers = findings.shares_needed(settings), workers_for(len(settings.selections), settings.detectors)
     if quickest * budget > 1:
         warnings.append(f"its quickest combo reaches {1 / quickest:.1f} fps here, and the budget is {budget:g}")
+    elif len(needed) > 1 and sum(needed) > workers:
+        warnings.append(f"the cameras' budgets need {sum(needed) / workers:.0%} of this board, so some will yield")
     return warnings

@@ -1,7 +1,7 @@
 """What a subscriber knows of a fleet, in words and as a table."""
 
 import time
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +9,7 @@ from sceneshift.messages.encoding import decode
 from sceneshift.messages.fields import Message
 
 TOPICS = ("availability", "status", "count", "zones/+", "lines/+", "events", "buckets", "result")
+CAMERA_TOPICS = ("cameras/+/count", "cameras/+/+/+", "cameras/+/status", "cameras/+/buckets")
 _REMEMBERED_IDS = 256  # more than a link has in flight, which is what it may send twice
 _HEADINGS = ("DEVICE", "STATE", "PEOPLE", "FPS", "COMBO", "CPU", "TEMP", "ZONES AND LINES")
 _EVENTS = {
@@ -28,35 +29,40 @@ def read_payload(topic: str, payload: bytes) -> Any:
         return None
     if topic == "availability":
         return payload.decode()
-    return int(payload) if topic == "count" else decode(payload)
+    return int(payload) if _split(topic)[1] == "count" else decode(payload)
+
+
+@dataclass
+class _Camera:
+    state: str = "online"
+    people: int | None = None
+    figures: tuple[str, ...] = ("-",) * 4
+    places: dict[str, str] = field(default_factory=dict)
+
+    def row(self) -> tuple[str, ...]:
+        people = "?" if self.people is None else str(self.people)
+        return (self.state, people, *self.figures, "; ".join(text for _, text in sorted(self.places.items()) if text))
 
 
 @dataclass
 class _Device:
     availability: str = "unknown"
-    camera: str = "ok"
-    over_budget: bool = False
-    people: int | None = None
-    figures: tuple[str, ...] = ("-",) * 4
-    places: dict[str, str] = field(default_factory=dict)
+    cameras: defaultdict[str, _Camera] = field(default_factory=lambda: defaultdict(_Camera))  # "" is a single source
+    named: list[str] = field(default_factory=list)  # the [[cameras]] of its latest status
     run: str = ""
     seq: int = 0
     ids: deque[str] = field(default_factory=lambda: deque(maxlen=_REMEMBERED_IDS))
 
-    @property
-    def state(self) -> str:
+    def states(self) -> dict[str, str]:
         if self.availability != "online":
-            return self.availability
-        if self.camera != "ok":
-            return f"camera {self.camera}"
-        return "over budget" if self.over_budget else "online"
+            return {"": self.availability}
+        return {name: self.cameras[name].state for name in ("", *self.named)}
 
-    def row(self) -> tuple[str, ...]:
+    def rows(self, name: str) -> list[tuple[str, ...]]:
         """What an absent device left on the broker is not shown as if it were current."""
         if self.availability != "online":
-            return (self.state, *"-" * 5, "")
-        people = "?" if self.people is None else str(self.people)
-        return (self.state, people, *self.figures, "; ".join(text for _, text in sorted(self.places.items()) if text))
+            return [(name, self.availability, *"-" * 5, "")]
+        return [(_label(name, camera), *self.cameras[camera].row()) for camera in self.named or [""]]
 
 
 class Fleet:
@@ -67,33 +73,60 @@ class Fleet:
         """The news in a message, as lines. Raises KeyError, TypeError or ValueError if it is malformed."""
         if message is None and name not in self._devices:
             return []
-        device = self._devices.setdefault(name, _Device())
-        state, news = device.state, list[str]()
+        device, (camera, topic) = self._devices.setdefault(name, _Device()), _split(topic)
+        states, news = device.states(), list[str]()
         if topic == "availability":
             device.availability = message or "unknown"
         elif topic == "count":
-            device.people = message
+            device.cameras[camera].people = message
             news = [f"{'?' if message is None else message} in view"] * (device.availability == "online")
         elif topic.startswith(("zones/", "lines/")):
-            device.places[topic] = _place(message) if message else ""
+            device.cameras[camera].places[topic] = _place(message) if message else ""
         elif message is None:
             pass
         elif topic == "status":
-            device.figures = _figures(message)
-            device.camera, device.over_budget = message["camera"], message["over_budget"]
+            _note_status(device, message)
         elif topic == "events":
-            news = _event(device, message)
+            camera, news = str(message.get("camera_name", "")), _event(device, message)
         elif topic == "result":
             news = ["command {outcome}: {detail}".format_map(message)]
         elif topic == "tracks":
             news = [f"frame {message['frame']}: tracks {[track['id'] for track in message['tracks']]}"]
-        news += [device.state] * (device.state != state)
-        return [printable(f"{time.strftime('%H:%M:%S')}  {name}  {line}") for line in news]
+        changes = [(each, state) for each, state in device.states().items() if state != states.get(each, "online")]
+        lines = [*((camera, line) for line in news), *changes]
+        return [printable(f"{time.strftime('%H:%M:%S')}  {_label(name, each)}  {line}") for each, line in lines]
 
     def table(self) -> list[str]:
-        rows = [_HEADINGS, *((name, *device.row()) for name, device in sorted(self._devices.items()))]
+        rows = [_HEADINGS, *(row for name, device in sorted(self._devices.items()) for row in device.rows(name))]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return [printable("  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]
+
+
+def _split(topic: str) -> tuple[str, str]:
+    """The camera's name, if the topic is one's, and the rest."""
+    if not topic.startswith("cameras/"):
+        return "", topic
+    _, camera, rest = topic.split("/", 2)
+    return camera, rest
+
+
+def _label(device: str, camera: str) -> str:
+    return f"{device}/{camera}" if camera else device
+
+
+def _note_status(device: _Device, status: Message) -> None:
+    """The device's status has every camera's figures, so their own add nothing."""
+    if "camera_name" in status:
+        return
+    named = dict(status.get("cameras", {}))
+    for name, own in (named or {"": {}}).items():
+        fields, camera = status | own, device.cameras[name]
+        camera.figures = _figures(fields)
+        behind = "yielding" if fields.get("yielding") else "over budget" if fields["over_budget"] else "online"
+        camera.state = behind if fields["camera"] == "ok" else f"camera {fields['camera']}"
+    device.named = list(named)
+    if named:
+        device.cameras.pop("", None)
 
 
 def printable(text: str) -> str:

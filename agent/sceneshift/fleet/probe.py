@@ -34,6 +34,11 @@ class Findings(msgspec.Struct, frozen=True, kw_only=True):
             return None
         return f"designed for another platform, {profile.name}: {difference}"
 
+    def shares_needed(self, settings: ProbeSettings) -> list[float]:
+        """The part of a worker's time that each camera needs to hold its budget."""
+        quickest = min(self.seconds.values())
+        return [(each.fps or self.fps) * self.seconds.get(each.combo or "", quickest) for each in settings.selections]
+
 
 def probe(content: bytes, settings: ProbeSettings) -> Findings:
     found = call_in_child(answer, msgspec.msgpack.encode((content, settings)), _PATIENCE_SECONDS, "its detectors")
@@ -77,7 +82,8 @@ def _try_everything(content: bytes, settings: ProbeSettings) -> Findings:
         seconds[combo.name] = max(min(done.seconds, cpu), 1e-6)
         if not (np.isfinite(done.detections.boxes).all() and np.isfinite(done.detections.scores).all()):
             raise BadInput(f"{combo.name} gives boxes that are not numbers")
-    pipeline = build_pipeline(artifact, settings.selection, framing, runner)
-    track_frame(pipeline, runner, frame)
-    follow_up(pipeline, runner)
+    for selection in set(settings.selections):
+        pipeline = build_pipeline(artifact, selection, framing, runner)
+        track_frame(pipeline, runner, frame)
+        follow_up(pipeline, runner)
     return Findings(fps=artifact.fps, profile=artifact.profile, seconds=seconds)

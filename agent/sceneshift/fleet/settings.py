@@ -25,5 +25,5 @@ class FlashingSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown
 class ProbeSettings(msgspec.Struct, frozen=True):
     """How the agent will run an artifact, and so how one is tried before it is flashed."""
 
-    selection: SelectionSettings
+    selections: tuple[SelectionSettings, ...]  # each camera's
     detectors: DetectorSettings

@@ -24,9 +24,10 @@ class Trial:
         return self._must_hold_budget and self._over_budget > _TOO_SLOW_SHARE * self._detections
 
     def count(self, result: Result, *, over_budget: bool) -> None:
-        if self._last is not None:
-            self.seconds += min(result.frame.captured - self._last, _LONGEST_GAP_SECONDS)
-        self._last = result.frame.captured
+        """Takes every camera's results, whose frames need not come in the order of their capture."""
+        last = result.frame.captured if self._last is None else self._last
+        self._last = max(last, result.frame.captured)
+        self.seconds += min(self._last - last, _LONGEST_GAP_SECONDS)
         self._detections += result.detected
         self._over_budget += result.detected and over_budget
 

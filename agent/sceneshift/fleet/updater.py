@@ -5,7 +5,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -16,7 +16,6 @@ from sceneshift.artifact.file import Loaded, bundled_artifact, load_artifact
 from sceneshift.errors import BadInput
 from sceneshift.fleet.slots import Ledger, Rollback, Slot, Slots
 from sceneshift.pipeline.pipeline import Pipeline
-from sceneshift.tracking.tracker import Tracker
 
 log = logging.getLogger(__name__)
 
@@ -28,10 +27,10 @@ _RETRY_SECONDS = 30.0  # when the state directory cannot be written
 
 @dataclass(frozen=True)
 class ReadyArtifact:
-    """An artifact with its warmed-up pipeline."""
+    """An artifact with a warmed-up pipeline for each camera."""
 
     loaded: Loaded
-    pipeline: Pipeline
+    pipelines: Sequence[Pipeline]
     on_trial: bool = False
 
 
@@ -44,7 +43,8 @@ class Change:
 
 
 class Updater:
-    def __init__(self, slots: Slots, build: Callable[[Loaded, Tracker | None], Pipeline]) -> None:
+    def __init__(self, slots: Slots, build: Callable[[Loaded, Sequence[Pipeline]], Sequence[Pipeline]]) -> None:
+        """`build` is also given the running pipelines, if there are any, whose tracks go on."""
         self._slots, self._build = slots, build
         self._boot = _boot_id()
         self._thread = threading.Thread(target=self._follow, name="updater", daemon=True)
@@ -53,7 +53,7 @@ class Updater:
         self._barred: set[str] = set()  # failed, while the ledger cannot be told so
         self._slot_id: str | None = None
         self._ready: ReadyArtifact | None = None
-        self._error: Exception | None = None
+        self.error: Exception | None = None
         self._closed = self._must_reload = False
         self._polled_at = self._write_after = time.monotonic()
         self.rolled_back = self._announced = slots.ledger().rolled_back
@@ -77,8 +77,6 @@ class Updater:
         self._thread.start()
 
     def next_change(self) -> Change | None:
-        if self._error:
-            raise self._error
         return self._changes.popleft() if self._changes else None
 
     def judge(self, artifact_id: str, failure: str | None) -> None:
@@ -104,7 +102,7 @@ class Updater:
                 self._polled_at = time.monotonic()
                 time.sleep(_POLL_SECONDS)
         except Exception as error:  # noqa: BLE001  raised again on the main thread
-            self._error = error
+            self.error = error
 
     def _record_verdicts(self) -> None:
         for _ in range(len(self._verdicts)):
@@ -180,9 +178,7 @@ class Updater:
                 raise
             self._reject(slot_id, str(error))
             return None
-        return ReadyArtifact(
-            loaded, self._build(loaded, self._ready.pipeline.tracker if self._ready else None), on_trial
-        )
+        return ReadyArtifact(loaded, self._build(loaded, self._ready.pipelines if self._ready else ()), on_trial)
 
     def _reject(self, artifact_id: str, reason: str) -> None:
         reason = " ".join(reason.split())[:300]

@@ -10,7 +10,8 @@ Message = dict[str, Any]
 
 
 def heading(identity: Identity) -> Message:
-    return {"schema": SCHEMA, "device": identity.device, "run": identity.run}
+    fields = {"schema": SCHEMA, "device": identity.device, "run": identity.run}
+    return fields if identity.camera is None else fields | {"camera_name": identity.camera}
 
 
 def tracks_message(identity: Identity, result: Result) -> Message:

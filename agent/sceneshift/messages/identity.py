@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 import socket
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 
@@ -18,3 +18,11 @@ def default_device_name() -> str:
 class Identity:
     device: str
     run: str = field(default_factory=lambda: secrets.token_hex(4))
+    camera: str | None = None  # only one of [[cameras]] has a name
+
+    def of_camera(self, name: str | None) -> "Identity":
+        return replace(self, camera=name)
+
+    def topic(self, name: str) -> str:
+        """The part after the device's name."""
+        return name if self.camera is None else f"cameras/{self.camera}/{name}"

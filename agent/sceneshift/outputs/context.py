@@ -1,17 +1,26 @@
-"""What outputs know of the run that they report on."""
+"""What outputs know of the run that they report on, and of each of its cameras."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
+from sceneshift.counting.counter import PeopleCounter
 from sceneshift.messages.identity import Identity
 from sceneshift.mqtt.link import Link
 
 
 @dataclass(frozen=True)
 class RunContext:
-    identity: Identity
+    identity: Identity  # the device's
     live: bool  # frames do not wait, so no output may
-    fps: float
-    source: str | None = None  # as the user named it, so that it is not overwritten
     link: Link | None = None
     state_dir: Path | None = None
+    left_out: tuple[str, ...] = ()  # cameras that the config has and this run has not
+
+
+@dataclass(frozen=True)
+class CameraContext:
+    name: str | None
+    counter: PeopleCounter
+    fps: float
+    source: str | None = None  # as the user named it, so that it is not overwritten
+    outputs: tuple[str, ...] = ()

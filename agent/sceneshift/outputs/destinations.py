@@ -2,66 +2,117 @@
 
 import contextlib
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sceneshift.counting.counter import PeopleCounter
 from sceneshift.counting.places import shapes
+from sceneshift.counting.settings import CountingSettings
 from sceneshift.errors import BadInput
-from sceneshift.outputs.context import RunContext
-from sceneshift.outputs.faults import Guarded
+from sceneshift.outputs.context import CameraContext, RunContext
+from sceneshift.outputs.fanout import Fanout
 from sceneshift.outputs.files import open_files, open_standard_output
-from sceneshift.outputs.history.totals import FILE_NAME, History
+from sceneshift.outputs.history.totals import FILE_NAME, History, folder_of, stored_cameras
 from sceneshift.outputs.settings import OutputSettings
-from sceneshift.outputs.sink import Sink
-from sceneshift.outputs.topics import Topics
+from sceneshift.outputs.topics import Topics, clear_topics
 
 log = logging.getLogger(__name__)
 
 
-def open_sinks(settings: OutputSettings, context: RunContext, counter: PeopleCounter) -> list[Sink]:
-    """Also gives `counter` the totals of earlier runs. Files come last, so that a refusal overwrites none."""
-    identity, link, state_dir, counting = context.identity, context.link, context.state_dir, counter.settings
+def open_outputs(settings: OutputSettings, context: RunContext, cameras: Sequence[CameraContext]) -> Fanout:
+    """Also gives each counter the totals of earlier runs. Files come last, so that a refusal overwrites none."""
+    identity, link = context.identity, context.link
     if settings.home_assistant.enabled and link is None:
         raise BadInput("Home Assistant is enabled, but no broker is named: set mqtt.url or give --mqtt")
-    sinks: list[Sink] = []
-    history, places = History(), shapes(counting.zones, counting.lines)
-    with _optional("the counts' history", context):
-        # Media time belongs in no bucket. With no place left, the file still says which were removed.
-        if context.live and (places or (state_dir and (state_dir / FILE_NAME).exists())):
-            from sceneshift.outputs.history.archive import Archive
-            from sceneshift.outputs.history.buckets import Buckets
-
-            archive = Archive(state_dir, places, identity, link)
-            history = archive.history
-            counter.resume(history.totals)
-            if places:
-                sinks.append(Buckets(archive, counter))
-            else:
-                archive.close()
+    fanout = Fanout(identity, [camera.name for camera in cameras], guarded=context.live)
+    histories = {camera.name: _open_history(camera, context, fanout) for camera in cameras}
+    former = _former_cameras(context, cameras, fanout)
     if settings.home_assistant.enabled and link:
         with _optional("Home Assistant's discovery", context):
             from sceneshift.outputs.home_assistant import announce
 
-            announce(settings.home_assistant, identity.device, link, places, history.removed)
+            places = {camera.name: list(_shapes_of(camera)) for camera in cameras}
+            removed = {name: history.removed for name, history in (histories | former).items()}
+            announce(settings.home_assistant, identity.device, link, places, removed)
     if settings.live_view.enabled:
         with _optional("the live view", context):
-            from sceneshift.outputs.live.server import Server
-            from sceneshift.outputs.live.state import LiveState
-
-            state = LiveState(settings.live_view, counting, identity.device, counter.counts())
-            sinks += [state, Server(settings.live_view, state)]
+            _open_live_view(settings, context, cameras, fanout)
     if settings.serial.port:
         with _optional("the serial port", context):
-            from sceneshift.outputs.serial_port import SerialPort
-
-            sinks.append(SerialPort(settings.serial, counter.counts()))
+            _open_serial_port(settings, cameras, fanout)
     if link:
-        sinks.append(Topics(link, identity, settings.publish, history))
+        fanout.add(Topics(link, identity, settings.publish, History()), device=True)
+        for name, history in histories.items():
+            fanout.add(Topics(link, identity.of_camera(name), settings.publish, history), name)
+        for name, history in former.items():
+            clear_topics(link, identity.of_camera(name), history)
     with _optional("the output files", context):
-        sinks += open_files(settings, counting, context)
-    if not (link or settings.outputs or settings.events_file or settings.serial.port or settings.live_view.enabled):
-        sinks.append(open_standard_output(context))
-    return [Guarded(sink) for sink in sinks] if context.live else sinks
+        open_files(settings.events_file, context, cameras, fanout)
+    files = settings.events_file or any(camera.outputs for camera in cameras)
+    if not (link or files or settings.serial.port or settings.live_view.enabled):
+        fanout.add(open_standard_output(context), *fanout.cameras)
+    return fanout
+
+
+def _shapes_of(camera: CameraContext) -> dict[tuple[str, str], str]:
+    return shapes(camera.counter.settings.zones, camera.counter.settings.lines)
+
+
+def _open_history(camera: CameraContext, context: RunContext, fanout: Fanout) -> History:
+    if not context.live:  # media time belongs in no bucket
+        return History()
+    places, folder = _shapes_of(camera), context.state_dir and folder_of(context.state_dir, camera.name)
+    if folder:
+        with contextlib.suppress(OSError):  # the archive says what that costs
+            folder.mkdir(parents=True, exist_ok=True)
+    with _optional("the counts' history", context):
+        # With no place left, the file still says which were removed.
+        if places or (folder and (folder / FILE_NAME).exists()):
+            from sceneshift.outputs.history.archive import Archive
+            from sceneshift.outputs.history.buckets import Buckets
+
+            archive = Archive(folder, places, context.identity.of_camera(camera.name), context.link)
+            camera.counter.resume(archive.history.totals)
+            if places:
+                fanout.add(Buckets(archive, camera.counter), camera.name)
+            else:
+                archive.close()
+            return archive.history
+    return History()
+
+
+def _former_cameras(context: RunContext, cameras: Sequence[CameraContext], fanout: Fanout) -> dict[str | None, History]:
+    """Those that were renamed or removed, and whose retained messages would go on claiming to be true."""
+    if not (context.live and context.state_dir and context.link):
+        return {}
+    present, former = {*context.left_out, *(camera.name for camera in cameras)}, {}
+    with _optional("the list of former cameras", context):
+        for name in stored_cameras(context.state_dir):
+            if name not in present:
+                former[name] = _open_history(CameraContext(name, PeopleCounter(CountingSettings()), 0), context, fanout)
+    return former
+
+
+def _open_live_view(
+    settings: OutputSettings, context: RunContext, cameras: Sequence[CameraContext], fanout: Fanout
+) -> None:
+    from sceneshift.outputs.live.server import Server
+    from sceneshift.outputs.live.state import LiveState
+
+    states = {
+        camera.name: LiveState(settings.live_view, camera.counter.settings, camera.counter.counts())
+        for camera in cameras
+    }
+    fanout.add(Server(settings.live_view, context.identity.device, states), device=True)
+    for name, state in states.items():
+        fanout.add(state, name)
+
+
+def _open_serial_port(settings: OutputSettings, cameras: Sequence[CameraContext], fanout: Fanout) -> None:
+    from sceneshift.outputs.serial_port import SerialCamera, SerialPort
+
+    fanout.add(port := SerialPort(settings.serial), device=True)
+    for number, camera in enumerate(cameras):
+        fanout.add(SerialCamera(port, None if camera.name is None else number, camera.counter.counts()), camera.name)
 
 
 @contextlib.contextmanager

@@ -2,15 +2,16 @@
 
 import contextlib
 import errno
+import itertools
 import os
+from collections.abc import Sequence
 from functools import partial
 from io import FileIO
 from pathlib import Path
 
-from sceneshift.counting.settings import CountingSettings
 from sceneshift.errors import BadInput
-from sceneshift.outputs.context import RunContext
-from sceneshift.outputs.settings import OutputSettings
+from sceneshift.outputs.context import CameraContext, RunContext
+from sceneshift.outputs.fanout import Fanout
 from sceneshift.outputs.sink import Sink
 from sceneshift.outputs.text_files import EventLines, JsonLines, MotText
 from sceneshift.outputs.video import AnnotatedVideo
@@ -21,23 +22,41 @@ _WAITING_LINES = 1000
 _WAITING_PICTURES = 4
 
 
-def open_files(settings: OutputSettings, counting: CountingSettings, context: RunContext) -> list[Sink]:
+def open_files(events_file: str | None, context: RunContext, cameras: Sequence[CameraContext], fanout: Fanout) -> None:
     """All are checked before any is opened, so that one mistake overwrites nothing."""
-    paths = list({Path(output).resolve(): Path(output) for output in settings.outputs}.values())
+    paths, sources = _writers_by_path(cameras), [camera.source for camera in cameras if camera.source]
     for path in paths:
-        if path.suffix.lower() not in (".jsonl", ".txt", ".mp4"):
-            raise BadInput(f"{path}: an output must end in .jsonl, .txt or .mp4")
-        _check(path, context)
-    sinks: list[Sink] = []
-    if settings.events_file:
-        events = Path(settings.events_file)
-        _check(events, context)
+        _check(path, context, sources)
+    if events_file:
+        events = Path(events_file)
+        _check(events, context, sources)
         if any(events.resolve() == path.resolve() for path in paths):
             raise BadInput(f"{events}: events_file must not be an output as well")
         # A service that restarts must not wipe its record.
         opener = partial(FileIO, events, "a" if context.live else "w")
-        sinks.append(EventLines(opener, _writer(events, context, _WAITING_LINES)))
-    return sinks + [_open(path, counting, context) for path in paths]
+        fanout.add(EventLines(opener, _writer(events, context, _WAITING_LINES)), *fanout.cameras, device=True)
+    for path, writers in paths.items():
+        fanout.add(_open(path, writers[0], context), *(camera.name for camera in writers))
+
+
+def _writers_by_path(cameras: Sequence[CameraContext]) -> dict[Path, list[CameraContext]]:
+    """Only JSON says which camera it is from. Any other file that cameras share becomes one for each."""
+    named: dict[Path, tuple[Path, dict[str | None, CameraContext]]] = {}
+    for camera in cameras:
+        for path in map(Path, camera.outputs):
+            if path.suffix.lower() not in (".jsonl", ".txt", ".mp4"):
+                raise BadInput(f"{path}: an output must end in .jsonl, .txt or .mp4")
+            named.setdefault(path.resolve(), (path, {}))[1][camera.name] = camera
+    files: list[tuple[Path, list[CameraContext]]] = []
+    for path, writers in named.values():
+        if len(writers) == 1 or path.suffix.lower() == ".jsonl":
+            files.append((path, list(writers.values())))
+        else:
+            files += [(path.with_stem(f"{path.stem}-{name}"), [camera]) for name, camera in writers.items()]
+    for (path, _), (other, _) in itertools.combinations(files, 2):
+        if path.resolve() == other.resolve():
+            raise BadInput(f"{path}: two outputs would be written there; rename one")
+    return dict(files)
 
 
 def open_standard_output(context: RunContext) -> Sink:
@@ -53,29 +72,29 @@ def open_standard_output(context: RunContext) -> Sink:
     return JsonLines(opener, BackgroundWriter(name, _WAITING_LINES, final_errors) if context.live else Writer())
 
 
-def _check(path: Path, context: RunContext) -> None:
+def _check(path: Path, context: RunContext, sources: Sequence[str]) -> None:
     """A camera does not wait for a folder that is not mounted or not permitted. Its writer warns, and tries again."""
     if context.live:
         with contextlib.suppress(OSError):
-            _check_target(path, context.source)
+            _check_target(path, sources)
     elif path.parent.is_dir():
-        _check_target(path, context.source)
+        _check_target(path, sources)
     else:
         raise BadInput(f"{path}: there is no folder {path.parent}")
 
 
-def _check_target(path: Path, source: str | None) -> None:
+def _check_target(path: Path, sources: Sequence[str]) -> None:
     if path.is_dir():
         raise BadInput(f"{path}: is a folder; name a file")
-    if source and path.exists():
+    for source in sources if path.exists() else ():
         inputs = (Path(source), Path(source, "gt/gt.txt"), *Path(source).glob("*.mp4"))
         if any(file.exists() and path.samefile(file) for file in inputs):
             raise BadInput(f"{path}: writing there would overwrite the source")
 
 
-def _open(path: Path, counting: CountingSettings, context: RunContext) -> Sink:
+def _open(path: Path, camera: CameraContext, context: RunContext) -> Sink:
     if path.suffix.lower() == ".mp4":
-        return AnnotatedVideo(path, context.fps, counting, _writer(path, context, _WAITING_PICTURES))
+        return AnnotatedVideo(path, camera.fps, camera.counter.settings, _writer(path, context, _WAITING_PICTURES))
     kind = JsonLines if path.suffix.lower() == ".jsonl" else MotText
     return kind(partial(FileIO, path, "w"), _writer(path, context, _WAITING_LINES))
 

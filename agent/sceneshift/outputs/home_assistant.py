@@ -2,13 +2,15 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from importlib.metadata import version
 
 import msgspec
 
 from sceneshift.counting.places import Place
 from sceneshift.messages.fields import Message
+from sceneshift.messages.identity import Identity
 from sceneshift.mqtt.link import Link
 from sceneshift.outputs.settings import HomeAssistantSettings
 
@@ -20,21 +22,51 @@ _TOTAL = _PEOPLE | {
 }
 _OCCUPANCY = {"platform": "binary_sensor", "device_class": "occupancy"}
 
+Places = Mapping[str | None, Iterable[Place]]  # by camera
 
-def announce(
-    settings: HomeAssistantSettings, device: str, link: Link, places: Iterable[Place], removed: Iterable[Place]
-) -> None:
-    """The link repeats a retained message on every connection. Home Assistant's own restart is heard here."""
-    prefix = settings.discovery_prefix
-    device_id = _identifier(f"{link.prefix}_{device}")
-    release = version("sceneshift")
-    topic = f"{prefix}/device/{device_id}/config"
-    entities = _counting_entities(places, link) | _diagnostic_entities(link)
+
+def announce(settings: HomeAssistantSettings, device: str, link: Link, places: Places, removed: Places) -> None:
+    """Each of the [[cameras]] is a device of its own, which can be put in a room. A single `source` is the board's.
+
+    `removed` also has the cameras that are gone. The link repeats a retained message on every connection, and Home
+    Assistant's own restart is heard here.
+    """
+    senders = [
+        _discovery(settings, Identity(device, camera=name), link, places.get(name), removed.get(name, ()))
+        for name in dict.fromkeys([None, *places, *removed])
+    ]
+
+    def send() -> None:
+        for sender in senders:
+            sender()
+
+    link.subscribe(f"{settings.discovery_prefix}/status", lambda state: send() if state == b"online" else None)
+    send()
+
+
+def _discovery(
+    settings: HomeAssistantSettings, who: Identity, link: Link, places: Iterable[Place] | None, removed: Iterable[Place]
+) -> Callable[[], None]:
+    """What sends one device's description. `places` is None where it has no camera."""
+    board_id, release = _identifier(f"{link.prefix}_{who.device}"), version("sceneshift")
+    device_id = _identifier(f"{link.prefix}_{who.device}" + (f"/{who.camera}" if who.camera else ""))
+    topic = f"{settings.discovery_prefix}/device/{device_id}/config"
+    if who.camera and places is None:
+        return partial(link.publish_newest, topic, b"", qos=1, retain=True)
+
+    def topic_of(name: str) -> str:
+        return link.topic(name if name == "availability" else who.topic(name))
+
+    entities = {} if places is None else _counting_entities(places, topic_of)
+    entities |= _diagnostic_entities(topic_of("status"), of_board=who.camera is None)
     components = {key: entity | {"unique_id": f"{device_id}_{key}"} for key, entity in entities.items()}
     # Home Assistant keeps an entity that is merely left out. It removes one that has nothing but its platform.
-    removals = {key: {"platform": entity["platform"]} for key, entity in _counting_entities(removed, link).items()}
+    removals = {key: {"platform": entity["platform"]} for key, entity in _counting_entities(removed, topic_of).items()}
+    device = {"identifiers": [device_id], "name": who.device, "model": "Sceneshift", "sw_version": release}
+    if who.camera:
+        device |= {"name": f"{who.device} {who.camera}", "model": "Sceneshift camera", "via_device": board_id}
     discovery = {
-        "device": {"identifiers": [device_id], "name": device, "model": "Sceneshift", "sw_version": release},
+        "device": device,
         "origin": {"name": "Sceneshift", "sw_version": release},
         "availability": [{"topic": link.topic("availability")}],
     }
@@ -48,29 +80,28 @@ def announce(
             removing = msgspec.json.encode(discovery | {"components": removals | components})
             link.publish_in_order(topic, removing, delivered=describe)
 
-    link.subscribe(f"{prefix}/status", lambda state: send() if state == b"online" else None)
-    send()
+    return send
 
 
-def _counting_entities(places: Iterable[Place], link: Link) -> dict[str, Message]:
+def _counting_entities(places: Iterable[Place], topic_of: Callable[[str], str]) -> dict[str, Message]:
     # Without the camera these are unavailable, where 0 would switch the lights off. Totals stay true.
     seen = {
         "availability": [
-            {"topic": link.topic("availability")},
+            {"topic": topic_of("availability")},
             {
-                "topic": link.topic("status"),
+                "topic": topic_of("status"),
                 "value_template": "{{ 'online' if value_json.camera == 'ok' else 'offline' }}",
             },
         ],
         "availability_mode": "all",
     }
-    count = link.topic("count")
+    count = topic_of("count")
     entities = {
         "occupancy": _OCCUPANCY | seen | _reading("Occupancy", count, _occupied("value | int(None)")),
         "count": _PEOPLE | seen | _reading("People", count, "value | int(None)", icon="mdi:account-multiple"),
     }
     for kind, name in places:
-        topic = link.topic(f"{kind}/{name}")
+        topic = topic_of(f"{kind}/{name}")
         if kind == "zones":
             key = f"zone_{_identifier(name)}"
             people = _reading(f"{name} people", topic, "value_json.count", icon="mdi:account-multiple")
@@ -88,19 +119,19 @@ def _counting_entities(places: Iterable[Place], link: Link) -> dict[str, Message
     return entities
 
 
-def _diagnostic_entities(link: Link) -> dict[str, Message]:
-    status = link.topic("status")
+def _diagnostic_entities(status: str, *, of_board: bool) -> dict[str, Message]:
     sensor = {"platform": "sensor", "entity_category": "diagnostic"}
     measured = sensor | {"state_class": "measurement"}
     problem = sensor | {"platform": "binary_sensor", "device_class": "problem"}
     celsius = {"device_class": "temperature", "unit_of_measurement": "°C"}
-    return {
+    entities = {
         "fps": measured
         | _reading("Frame rate", status, "value_json.fps", unit_of_measurement="fps", icon="mdi:speedometer"),
         "combo": sensor | _reading("Combo", status, "value_json.combo", icon="mdi:swap-horizontal"),
         "temperature": measured | _reading("Temperature", status, "value_json.temperature", **celsius),
         "camera": problem | _reading("Camera", status, "'OFF' if value_json.camera == 'ok' else 'ON'"),
     }
+    return {key: entity for key, entity in entities.items() if of_board or key != "temperature"}
 
 
 def _reading(name: str, topic: str, expression: str, **more: str) -> Message:

@@ -6,7 +6,7 @@ import select
 import termios
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 
 import serial
@@ -27,11 +27,31 @@ _RETRY_SECONDS = 1.0
 _SHUTDOWN_SECONDS = 0.5
 
 
-class SerialPort(Sink):
-    def __init__(self, settings: SerialSettings, counts: Counts) -> None:
-        self._settings = settings
+class SerialCamera(Sink):
+    """`number` is its place among the [[cameras]]."""
+
+    def __init__(self, port: "SerialPort", number: int | None, counts: Counts) -> None:
+        self._port, self._number, self._counts = port, number, counts
+
+    def frame(self, result: Result, message: Message) -> None:
+        self._port.offer(("tracks", self._number), partial(tracks_frame, result, self._number))
+
+    def counts(self, counts: Counts, stamp: float) -> None:
         self._counts = counts
-        self._waiting: dict[str, Callable[[], bytes]] = {}  # the newest of each kind, packed only if it is sent
+        self._offer_counts()
+
+    def status(self, message: Message) -> None:
+        """Repeated for a reader that has just joined, and as a sign of life."""
+        self._offer_counts()
+
+    def _offer_counts(self) -> None:
+        self._port.offer(("counts", self._number), partial(counts_frame, self._counts, self._number))
+
+
+class SerialPort(Sink):
+    def __init__(self, settings: SerialSettings) -> None:
+        self._settings = settings
+        self._waiting: dict[Hashable, Callable[[], bytes]] = {}  # the newest of each kind, packed only if it is sent
         self._changed = threading.Condition()
         self._closing = threading.Event()
         self._faults = Faults(f"serial port {settings.port}")
@@ -39,24 +59,13 @@ class SerialPort(Sink):
         self._thread = threading.Thread(target=self._keep_open, name="serial", daemon=True)
         self._thread.start()
 
-    def frame(self, result: Result, message: Message) -> None:
-        self._offer("tracks", partial(tracks_frame, result))
-
-    def counts(self, counts: Counts, stamp: float) -> None:
-        self._counts = counts
-        self._offer("counts", partial(counts_frame, counts))
-
-    def status(self, message: Message) -> None:
-        """Repeated for a reader that has just joined, and as a sign of life."""
-        self._offer("counts", partial(counts_frame, self._counts))
-
     def close(self) -> None:
         with self._changed:
             self._closing.set()
             self._changed.notify()
         self._thread.join(_SHUTDOWN_SECONDS)
 
-    def _offer(self, kind: str, pack: Callable[[], bytes]) -> None:
+    def offer(self, kind: Hashable, pack: Callable[[], bytes]) -> None:
         with self._changed:
             self._waiting[kind] = pack
             self._changed.notify()

@@ -6,7 +6,7 @@ from sceneshift.values import Result
 
 
 class Sink:
-    """Override what matters. Every call comes from the pipeline's thread, so none may block."""
+    """Override what matters. Calls come one at a time, from the cameras' threads, so none may block."""
 
     def frame(self, result: Result, message: Message) -> None:
         pass

@@ -38,7 +38,7 @@ class Topics(Sink):
         self._encode = ENCODERS[settings.encoding]
         self._tracks = RateLimiter(1 / settings.tracks_fps if settings.tracks_fps else None)
         self._statuses = RateLimiter(settings.status_seconds)
-        self._camera = None
+        self._states: object = None
         self._published: dict[str, object] = {}
         self._since = {"/".join(place): since for place, since in history.since.items()}
         for place in history.removed:
@@ -46,7 +46,7 @@ class Topics(Sink):
 
     def frame(self, result: Result, message: Message) -> None:
         if self._settings.tracks and self._tracks.admits(result.frame.captured):
-            self._link.publish_newest(self._link.topic("tracks"), self._encode(message))
+            self._link.publish_newest(self._topic("tracks"), self._encode(message))
 
     def counts(self, counts: Counts, stamp: float) -> None:
         if self._changed("count", counts.people):
@@ -65,10 +65,11 @@ class Topics(Sink):
                 self._retain(name, msgspec.json.encode(heading(self._identity) | times | fields))
 
     def status(self, message: Message) -> None:
-        """However thin the reports, a change of the camera's state is told at once."""
-        if self._statuses.admits(time.monotonic()) or message["camera"] != self._camera:
-            self._camera = message["camera"]
-            self._link.publish_newest(self._link.topic("status"), msgspec.json.encode(message), retain=True)
+        """However thin the reports, a change of a camera's state is told at once."""
+        states = [camera["camera"] for camera in (message, *message.get("cameras", {}).values())]
+        if self._statuses.admits(time.monotonic()) or states != self._states:
+            self._states = states
+            self._link.publish_newest(self._topic("status"), msgspec.json.encode(message), retain=True)
 
     def event(self, message: Message) -> None:
         self._link.publish_in_order(self._link.topic("events"), self._encode(message))
@@ -79,4 +80,13 @@ class Topics(Sink):
         return changed
 
     def _retain(self, name: str, payload: bytes) -> None:
-        self._link.publish_newest(self._link.topic(name), payload, qos=1, retain=True)
+        self._link.publish_newest(self._topic(name), payload, qos=1, retain=True)
+
+    def _topic(self, name: str) -> str:
+        return self._link.topic(self._identity.topic(name))
+
+
+def clear_topics(link: Link, identity: Identity, history: History) -> None:
+    """Of a camera that is no longer in the config. A single `source` leaves its `status` to the device."""
+    for name in ["count", *map("/".join, history.removed), *["status"] * (identity.camera is not None)]:
+        link.publish_newest(link.topic(identity.topic(name)), b"", qos=1, retain=True)

@@ -24,15 +24,19 @@ def build_pipeline(
     masks: Sequence[Polygon] = (),
     tracker: Tracker | None = None,
     may_skip: bool = True,
+    matcher: SceneMatcher | None = None,
 ) -> Pipeline:
-    """Warmed up and ready for a frame. Pass a running pipeline's tracker to keep its tracks and ids."""
+    """Warmed up and ready for a frame. Pass a running pipeline's tracker to keep its tracks and ids.
+
+    Cameras with one artifact can share its `matcher`.
+    """
     budget = settings.fps or artifact.fps
     needs = Requirements(
         budget, source.fps, settings.policy, settings.combo, source.live, effort=settings.effort, may_skip=may_skip
     )
     pipeline = Pipeline(
         Selector(artifact, needs),
-        SceneMatcher(artifact.scene),
+        matcher or SceneMatcher(artifact.scene),
         # Stored latencies make a file's result the same on every run and every machine.
         LiveClock() if source.live else VirtualClock(artifact.profile),
         tracker=tracker,

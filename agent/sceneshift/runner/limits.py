@@ -1,4 +1,4 @@
-"""How much of the time the pipeline may work, given heat and a CPU cap."""
+"""How much of the time the workers may work, given heat and a CPU cap."""
 
 _BACK_OFF_DEGREES = 6.0  # below the limit, where backing off begins
 _DUTY_AT_LIMIT = 0.15
@@ -34,21 +34,26 @@ class _CpuRate:
 
 
 class CpuCap:
-    """The process burns CPU at one rate while the pipeline works and at another, decoding, while it rests."""
+    """The process burns CPU at one rate while pipelines work and at another, decoding, while they rest."""
 
-    def __init__(self, share: float | None) -> None:
-        self._share = share
+    def __init__(self, share: float | None, workers: int = 1) -> None:
+        self._share, self._workers = share, workers
         self._working, self._resting = _CpuRate(1.0), _CpuRate(0.0)
         self.child_cores = 0.0
 
-    def observe(self, cpu: float, wall: float, *, working: bool) -> None:
+    def observe(self, cpu: float, wall: float, *, working: int) -> None:
+        """`working` counts the turns that were going on. The rate that is kept is that of one."""
+        if working > 1:
+            resting = min(self._resting.cores * wall, cpu)
+            cpu = resting + (cpu - resting) / working
         for rate in (self._working, self._resting):
             rate.forget(wall)
         (self._working if working else self._resting).add(cpu, wall)
 
     @property
     def duty(self) -> float:
-        working, resting = self._working.cores + self.child_cores, self._resting.cores + self.child_cores
+        resting = self._resting.cores + self.child_cores
+        working = resting + self._workers * (self._working.cores - self._resting.cores)
         if self._share is None or working <= self._share:
             return 1.0
         if resting >= self._share:

@@ -15,18 +15,23 @@ def _cpu_and_wall_time() -> tuple[float, float]:
 
 class Pacer:
     def __init__(
-        self, settings: BudgetSettings, clocks: Callable[[], tuple[float, float]] = _cpu_and_wall_time
+        self, settings: BudgetSettings, clocks: Callable[[], tuple[float, float]] = _cpu_and_wall_time, workers: int = 1
     ) -> None:
+        self.workers, self._working = workers, 0
         self._max_temperature = settings.max_temperature
-        self._cap = CpuCap(settings.cpu_share)
+        self._cap = CpuCap(settings.cpu_share, workers)
         self._clocks, self._mark = clocks, clocks()
         self._heat_duty = 1.0
-        self.rest_until = 0.0  # take no frame before this, in wall time
 
     @property
     def duty(self) -> float:
         """The share of the time that may be spent on frames."""
         return min(self._heat_duty, self._cap.duty)
+
+    @property
+    def capacity(self) -> float:
+        """In workers."""
+        return self.duty * self.workers
 
     @property
     def limited_by(self) -> str | None:
@@ -39,14 +44,17 @@ class Pacer:
         self._heat_duty = duty_for_heat(celsius, self._max_temperature)
         self._cap.child_cores = child_cores
 
-    def work_begins(self) -> None:
-        self._cap.observe(*self._since_mark(), working=False)
+    def work_begins(self) -> float:
+        """Returns the time, for `work_ends`."""
+        return self._count_working(+1)
 
-    def work_ends(self) -> None:
-        cpu, wall = self._since_mark()
-        self._cap.observe(cpu, wall, working=True)
-        self.rest_until = self._mark[1] + min(wall / self.duty - wall, _LONGEST_REST_SECONDS)
+    def work_ends(self, began: float) -> float:
+        """Returns the time until which that worker must rest."""
+        now = self._count_working(-1)
+        return now + min((now - began) * (1 / self.duty - 1), _LONGEST_REST_SECONDS)
 
-    def _since_mark(self) -> tuple[float, float]:
+    def _count_working(self, change: int) -> float:
         (cpu, wall), self._mark = self._mark, self._clocks()
-        return self._mark[0] - cpu, self._mark[1] - wall
+        self._cap.observe(self._mark[0] - cpu, self._mark[1] - wall, working=self._working)
+        self._working += change
+        return self._mark[1]

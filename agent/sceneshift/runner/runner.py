@@ -1,9 +1,10 @@
 """Runs the detection jobs of every pipeline in the process."""
 
+import contextlib
+import os
 import threading
 import time
-from collections import OrderedDict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 from sceneshift.detectors.backend import Backend
@@ -18,6 +19,8 @@ from sceneshift.values.jobs import Job, JobResult
 
 # A loaded network holds up to 25 MB, and loading one again costs about as much as two frames.
 _KEPT_ON_CPU = 3
+_KEPT_FOR_A_CAMERA = 2  # each further one: for its whole frames and its bands
+_IN_USE_SECONDS = 1.5  # an idle camera uses its network once a second
 _KEPT_ON_ACCELERATOR = 32  # it takes seconds to load one
 
 _Key = tuple[Family, int, Size]
@@ -28,68 +31,99 @@ def detect_with_appearances(detector: Detector, image: Image) -> Detections:
     return replace(found, appearances=appearances_of(image, found.boxes))
 
 
-@dataclass
+def workers_for(cameras: int, settings: DetectorSettings) -> int:
+    """How many jobs may run at once. An accelerator takes one at a time."""
+    if settings.backend not in ("litert", "onnx-cpu"):
+        return 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(min(cameras, cores // settings.threads), 1)
+
+
+@dataclass(eq=False)
 class _Loaded:
+    key: _Key
     detector: Detector
     accelerated: bool
     has_run: bool = False
+    users: int = 0
+    used_at: float = 0.0
     in_use: threading.Lock = field(default_factory=threading.Lock)
 
 
 class Runner:
-    """A flashed artifact is warmed up on another thread, so no lock is held while a network loads."""
+    """Cameras share its networks. A flashed artifact is warmed up on another thread, so no lock is held to load one."""
 
-    def __init__(self, settings: DetectorSettings | None = None, budget: BudgetSettings | None = None) -> None:
+    def __init__(
+        self, settings: DetectorSettings | None = None, budget: BudgetSettings | None = None, cameras: int = 1
+    ) -> None:
         settings = settings or DetectorSettings()
         self.backend = Backend(settings)
-        self.pacer = Pacer(budget or BudgetSettings())
+        self.pacer = Pacer(budget or BudgetSettings(), workers=workers_for(cameras, settings))
         self._threads = settings.threads
-        self._loaded: OrderedDict[_Key, _Loaded] = OrderedDict()
+        self._most_on_cpu = _KEPT_ON_CPU + _KEPT_FOR_A_CAMERA * (cameras - 1)
+        self._loaded: list[_Loaded] = []
         self._lock = threading.Lock()
 
     def load(self, job: Job) -> None:
-        self._loaded_for(job)
+        with self._borrowed(job, alone=False):
+            pass
 
     def run(self, job: Job) -> JobResult:
         """A job that fails on an accelerator is done again on the CPU."""
-        loaded = self._loaded_for(job)
-        try:
-            with loaded.in_use:
-                began = time.monotonic()
-                detections = detect_with_appearances(loaded.detector, job.frame.image)
-                loaded.has_run = True
-                return JobResult(job, detections, time.monotonic() - began)
-        except RuntimeError as error:
-            if not loaded.accelerated:
-                raise
-            self._fall_back(job, loaded, str(error))
-            return self.run(job)
+        with self._borrowed(job, alone=True) as loaded:
+            try:
+                with loaded.in_use:
+                    began = time.monotonic()
+                    detections = detect_with_appearances(loaded.detector, job.frame.image)
+                    loaded.has_run = True
+                    return JobResult(job, detections, time.monotonic() - began)
+            except RuntimeError as error:
+                if not loaded.accelerated:
+                    raise
+                self._fall_back(job, loaded, str(error))
+        return self.run(job)
 
     def keep_only(self, families: Collection[Family]) -> None:
         """Unloads the networks of an artifact that has been replaced."""
         with self._lock:
-            self._loaded = OrderedDict(item for item in self._loaded.items() if item[0][0] in families)
+            self._loaded = [loaded for loaded in self._loaded if loaded.key[0] in families]
 
-    def _loaded_for(self, job: Job) -> _Loaded:
+    @contextlib.contextmanager
+    def _borrowed(self, job: Job, *, alone: bool) -> Iterator[_Loaded]:
+        """With `alone`, a network that is busy on another core is loaded once more, and not waited for."""
         key = _key_of(job)
         with self._lock:
-            if key in self._loaded:
-                self._loaded.move_to_end(key)
-                return self._loaded[key]
-            # Room is made first, so that memory does not peak with one network more.
-            while len(self._loaded) >= (_KEPT_ON_CPU if self.backend.name == "litert" else _KEPT_ON_ACCELERATOR):
-                self._loaded.popitem(last=False)
-        accelerated = self.backend.accelerates(job.family, job.combo.size)
-        loaded = _Loaded(build_detector(*key, self._threads, self.backend), accelerated)
-        with self._lock:
-            return self._loaded.setdefault(key, loaded)
+            usable = (each for each in self._loaded if each.accelerated or not (alone and each.users))
+            if loaded := next((each for each in usable if each.key == key), None):
+                loaded.users += 1
+            else:
+                self._make_room()  # first, so that memory does not peak with one network more
+        if loaded is None:
+            accelerated = self.backend.accelerates(job.family, job.combo.size)
+            loaded = _Loaded(key, build_detector(*key, self._threads, self.backend), accelerated, users=1)
+            with self._lock:
+                self._loaded.append(loaded)
+        try:
+            yield loaded
+        finally:
+            with self._lock:
+                loaded.users, loaded.used_at = loaded.users - 1, time.monotonic()
+
+    def _make_room(self) -> None:
+        """Beyond what one camera keeps, only networks that are still in use stay."""
+        on_cpu = self.backend.name == "litert"
+        fewest, most = (_KEPT_ON_CPU, self._most_on_cpu) if on_cpu else (_KEPT_ON_ACCELERATOR,) * 2
+        for oldest in sorted((each for each in self._loaded if not each.users), key=lambda each: each.used_at):
+            unused = time.monotonic() - oldest.used_at > _IN_USE_SECONDS
+            if len(self._loaded) >= (fewest if unused else most):
+                self._loaded.remove(oldest)
 
     def _fall_back(self, job: Job, failed: _Loaded, cause: str) -> None:
         """A network that has never run may itself be at fault, and must not cost the others their accelerator."""
         with self._lock:
-            self._loaded.pop(_key_of(job), None)
+            self._loaded = [loaded for loaded in self._loaded if loaded is not failed]
             if not self.backend.accelerates(job.family, job.combo.size):
-                return  # the other thread has seen to it
+                return  # another thread has seen to it
             if failed.has_run:
                 self.backend.give_up(cause)
                 self._loaded.clear()

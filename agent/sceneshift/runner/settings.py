@@ -4,6 +4,8 @@ from typing import Annotated
 
 import msgspec
 
+MOST_CAMERAS = 16  # in one process
+
 
 class BudgetSettings(msgspec.Struct, frozen=True, kw_only=True):
     cpu_share: Annotated[float, msgspec.Meta(ge=0.02, le=256)] | None = None  # in cores, for the whole process

@@ -23,7 +23,7 @@ from sceneshift.selection.policy import Policy, PolicyName
 from sceneshift.values import Flags, Floats, Resemblance, Switch
 from sceneshift.values.family import Combo
 
-_ENTRY_SHARE = 0.88  # of the budget; a combo may then stay until it needs all of it
+ENTRY_SHARE = 0.88  # of the budget; a combo may then stay until it needs all of it
 _EQUAL_ERRORS = 0.05  # points of HOTA
 _REVIEW_SECONDS = 0.5
 _SAME_PACE = 0.03  # a smaller change of cost is not worth ranking the combos again
@@ -75,7 +75,7 @@ class Selector:
         self._hold = _FIRST_HOLD_SECONDS
         self.crowd = CrowdStatistics()
         self.source_fps = requirements.source_fps  # a camera's changes with the light
-        self.duty = 1.0  # the share of the time that the pipeline may work; heat and a CPU cap lower it
+        self.duty = 1.0  # the share of the time that the pipeline may work; heat, a CPU cap and other cameras lower it
 
     @property
     def combo(self) -> Combo:
@@ -128,6 +128,24 @@ class Selector:
     def over_budget(self) -> bool:
         """Nothing fits, or the pinned combo does not."""
         return bool(self._costs()[self._current] * self.budget_fps > 1)
+
+    @property
+    def frame_cost(self) -> float:
+        """Seconds of work for a frame on the running combo."""
+        return float(self._governor.costs[self._current])
+
+    @property
+    def least_share(self) -> float:
+        """The lowest `duty` that holds the budget."""
+        costs = self._governor.costs
+        return float(costs[self._cheapest(costs) if self._pinned is None else self._pinned]) * self.budget_fps
+
+    def options(self) -> tuple[Floats, Floats]:
+        """The `duty` and the error of each combo that may run, at several rates that hold the budget."""
+        costs, rates = self._governor.costs, {self.budget_fps, *rates_between(self.source_fps, self.budget_fps)[::2]}
+        allowed = np.flatnonzero(self._policy.runnable).tolist() if self._pinned is None else [self._pinned]
+        errors = [self._policy.expected_errors(felt_latencies(costs, rate, self.source_fps))[allowed] for rate in rates]
+        return np.outer(list(rates), costs[allowed]).ravel(), np.nan_to_num(np.ravel(errors), posinf=100)
 
     def calibrate(self, seconds: float) -> None:
         self._governor.calibrate(self._current, seconds)
@@ -285,7 +303,7 @@ class Selector:
     def _fitting(self, costs: Floats, *, incumbent: bool) -> Flags:
         if self._pinned is not None:
             return np.asarray(np.arange(len(costs)) == self._pinned)
-        fits = (costs * self.budget_fps <= _ENTRY_SHARE) & self._policy.runnable
+        fits = (costs * self.budget_fps <= ENTRY_SHARE) & self._policy.runnable
         fits[self._current] |= incumbent and self._policy.runnable[self._current]
         if not fits.any():
             # A specialist costs what its general twin does, so there may be a choice even among the cheapest.

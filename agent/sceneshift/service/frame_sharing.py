@@ -4,6 +4,7 @@ import logging
 import socket
 import struct
 import threading
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +19,13 @@ log = logging.getLogger(__name__)
 
 _HEADER = struct.Struct("<HH")  # width, height
 _PATIENCE_SECONDS = 5.0
+_LONGEST_NAME = 256  # bytes
 
 
-def lend_frames(camera: Camera, peer: socket.socket) -> None:
-    """To one borrower at a time, on a thread of its own."""
-    if is_privileged(peer) and camera.tap is None:
+def lend_frames(cameras: Mapping[str | None, Camera], peer: socket.socket) -> None:
+    """To one borrower for each camera at a time, on a thread of its own. The name of one of [[cameras]] follows."""
+    camera = cameras.get(None) or cameras.get(peer.recv(_LONGEST_NAME).decode(errors="replace"))
+    if camera and is_privileged(peer) and camera.tap is None:
         camera.tap = NewestFrame()
         threading.Thread(target=_send, args=(camera, camera.tap, peer.dup()), name="lender", daemon=True).start()
 
@@ -43,8 +46,8 @@ def _send(camera: Camera, tap: NewestFrame, peer: socket.socket) -> None:
 
 
 class BorrowedFeed(Feed):
-    def __init__(self, state_dir: Path) -> None:
-        if (channel := ask(state_dir, FRAMES)) is None:
+    def __init__(self, state_dir: Path, camera: str | None) -> None:
+        if (channel := ask(state_dir, FRAMES + (camera or "").encode())) is None:
             raise CameraFault("the agent is not running")
         with channel:
             self._stream = channel.makefile("rb")

@@ -1,128 +1,107 @@
-"""The agent's main loop: newest frame, pipeline, outputs."""
+"""The agent's main loop: it starts each camera's thread, reports on them, and decides when the run is over."""
 
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from sceneshift.capture.source import Source
-from sceneshift.health.notify import notify, under_systemd
-from sceneshift.health.status import StatusMeter
+from sceneshift.health.notify import notify
+from sceneshift.health.status import ProcessMeter, combined
 from sceneshift.health.thermal import Thermometer
 from sceneshift.health.timesync import clock_synchronised
 from sceneshift.messages.fields import Message
-from sceneshift.pipeline.steps import follow_up, track_frame
-from sceneshift.runner.runner import Runner
-from sceneshift.service.reporter import Reporter
-from sceneshift.service.updates import ArtifactUpdates
-from sceneshift.values import Frame
+from sceneshift.outputs.faults import ReaderLeft
+from sceneshift.service.camera_loop import CameraLoop, Shared
+from sceneshift.service.reporter import DeviceReporter
 
 log = logging.getLogger(__name__)
 
+PIPELINE_THREAD = "pipeline"
 _STATUS_SECONDS = 1.0
 _POLL_SECONDS = 0.1
+_SHUTDOWN_SECONDS = 10.0  # for the frames in hand
 
 
 class Service:
     def __init__(
         self,
-        source: Source,
-        runner: Runner,
-        updates: ArtifactUpdates,
-        reporter: Reporter,
+        cameras: Sequence[CameraLoop],
+        shared: Shared,
+        reporter: DeviceReporter,
         more_status: Callable[[], Message],
     ) -> None:
         """`more_status` gives the fields of `status` that the loop knows nothing of."""
-        self._source, self._updates, self._reporter, self._more_status = source, updates, reporter, more_status
-        self._runner, self._pacer, self._thermometer = runner, runner.pacer, Thermometer()
-        self._pacer.observe_board(self._thermometer.celsius(), 0)
-        self._meter = StatusMeter()
-        # A journal is kept on the card, and switches never end. They are still events.
-        self._switch_level = logging.DEBUG if under_systemd() else logging.INFO
-        self._camera_lost = self._warned_of_cap = False
-        self._outages = 0
+        self._cameras, self._reporter, self._more_status = cameras, reporter, more_status
+        self._runner, self._updates, self._thermometer = shared.runner, shared.updates, Thermometer()
+        self._runner.pacer.observe_board(self._thermometer.celsius(), 0)
+        self._meter = ProcessMeter()
+        self._news, self._ending = threading.Event(), threading.Event()
         self._next_status = 0.0
         self.latest_status: Message = {}
 
     def run(self, stop: threading.Event) -> None:
-        self._source.start()
+        """`stop` is only looked at, since a signal's handler could not set it while this thread waited on it."""
+        threads = [
+            threading.Thread(target=self._follow, args=(camera,), name=PIPELINE_THREAD, daemon=True)
+            for camera in self._cameras
+        ]
         self._next_status = time.monotonic() + _STATUS_SECONDS
         notify("READY=1")
-        while not stop.is_set() and not self._source.finished:
-            self._updates.between_frames()
-            rest = self._pacer.rest_until - time.monotonic() if self._source.live else 0
-            if rest > 0 or not self._updates.usable:
-                time.sleep(min(rest, _POLL_SECONDS) if rest > 0 else _POLL_SECONDS)
-            elif frame := self._source.read(_POLL_SECONDS):
-                self._process(frame)
-            if not self._camera_lost and self._source.state != "ok":
-                self._note_camera_lost()
-            if time.monotonic() >= self._next_status:
-                self._report()
+        for thread in threads:
+            thread.start()
+        try:
+            self._supervise(stop)
+        finally:
+            self._ending.set()
+            deadline = time.monotonic() + _SHUTDOWN_SECONDS
+            for thread in threads:
+                thread.join(max(deadline - time.monotonic(), 0))
         notify("STOPPING=1")
         self._report()
-        log.info("%s", self._meter.summary())
+        for camera in self._cameras:
+            log.info("%s", camera.summary())
 
-    def _process(self, frame: Frame) -> None:
-        live, pipeline = self._source.live, self._updates.running.pipeline
-        began = frame.captured if live else time.monotonic()
-        self._camera_lost = False
-        self._pacer.work_begins()
-        if live:
-            pipeline.selector.duty, pipeline.selector.source_fps = self._pacer.duty, self._source.fps
-        try:
-            result = track_frame(pipeline, self._runner, frame)
-        except Exception as error:
-            if self._updates.fails_trial(error):
+    def _follow(self, camera: CameraLoop) -> None:
+        camera.run(self._ending, self._news.set)
+        self._news.set()
+
+    def _supervise(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            if news := self._news.wait(_POLL_SECONDS):
+                self._news.clear()
+            self._updates.check()
+            if not (going := [camera for camera in self._cameras if not camera.source.finished]):
                 return
-            raise
-        self._reporter.frame(result)
-        self._meter.count(result, time.monotonic() - began)
-        if result.capped and not self._warned_of_cap:
-            self._warned_of_cap = True
-            log.warning("frame %d has more people than the detector's limit; the faintest are left out", frame.number)
-        for switch in result.switches:
-            log.log(
-                self._switch_level, "frame %d: %s, %s: %s", frame.number, switch.combo, switch.reason, switch.detail
-            )
-        try:
-            follow_up(pipeline, self._runner)
-        except Exception as error:
-            if not self._updates.fails_trial(error):
-                raise
-        self._updates.count(result)
-        self._pacer.work_ends()
-
-    def _note_camera_lost(self) -> None:
-        """No tracks message goes out until the camera is back: an empty one would claim an empty scene."""
-        self._camera_lost = True
-        self._updates.running.pipeline.end_tracks()
-        self._updates.pause()
-        self._reporter.camera_lost()
-        if self._source.state != "waiting":
-            self._outages += 1
-            self._report()
+            failures = [failure for camera in going if (failure := camera.failure)]
+            for failure in failures:
+                # Footage must lose nothing. A live run goes on for as long as any camera might.
+                if len(failures) == len(going) or not going[0].source.live or isinstance(failure, ReaderLeft):
+                    raise failure
+            if news or time.monotonic() >= self._next_status:
+                self._report()
 
     def _report(self) -> None:
         """The watchdog is fed from here, so a pipeline that hangs starves it and a missing camera does not."""
         self._next_status = time.monotonic() + _STATUS_SECONDS
-        pipeline = self._updates.running.pipeline
-        status = self._meter.status(pipeline.selector) | self._updates.report() | self._more_status()
-        celsius = self._thermometer.celsius()
-        self._pacer.observe_board(celsius, self._meter.children.cores)
-        status |= {
+        device = self._meter.status() | self._updates.report() | self._more_status()
+        celsius, pacer = self._thermometer.celsius(), self._runner.pacer
+        pacer.observe_board(celsius, self._meter.children.cores)
+        device |= {
             "backend": self._runner.backend.name,
             "backend_problem": self._runner.backend.problem,
-            "idle": pipeline.idle,
             "temperature": celsius,
-            "limited_by": self._pacer.limited_by,
-            "camera": self._source.state,
-            "camera_error": self._source.problem,
-            "camera_outages": self._outages,
-            "source_fps": round(self._source.fps, 1),
+            "limited_by": pacer.limited_by,
             "clock_synchronised": clock_synchronised(),
         }
+        cameras = {camera.name: camera.status() for camera in self._cameras}
+        for camera in self._cameras:
+            camera.reporter.status(status := device | cameras[camera.name])
+        if named := {name: fields for name, fields in cameras.items() if name}:
+            self._reporter.status(status := device | combined(named) | {"workers": pacer.workers})
         self.latest_status = status
-        self._reporter.status(status)
-        if not self._updates.hung:
-            notify("WATCHDOG=1", f"STATUS=camera {status['camera']}, {status['fps']:g} fps, {status['combo']}")
+        if not (self._updates.hung or any(camera.hung for camera in self._cameras)):
+            notify("WATCHDOG=1", f"STATUS={'; '.join(_in_brief(*camera) for camera in cameras.items())}")
+
+
+def _in_brief(name: str | None, status: Message) -> str:
+    return f"{name or 'camera'} {status['camera']}, {status['fps']:g} fps, {status['combo']}"

@@ -1,14 +1,15 @@
 """All that follows the pipeline: counts each result's people, and hands tracks, counts and events to the outputs."""
 
+import contextlib
 import dataclasses
 import logging
+from collections.abc import Sequence
 
 from sceneshift.counting.counter import Counts, PeopleCounter
-from sceneshift.counting.settings import CountingSettings
 from sceneshift.counting.tallies import Event
 from sceneshift.messages.fields import Message
-from sceneshift.outputs.context import RunContext
-from sceneshift.outputs.destinations import open_sinks
+from sceneshift.outputs.context import CameraContext, RunContext
+from sceneshift.outputs.destinations import open_outputs
 from sceneshift.outputs.fanout import Outputs
 from sceneshift.outputs.settings import OutputSettings
 from sceneshift.values import Result
@@ -17,13 +18,36 @@ from sceneshift.values.clock import unix_time
 log = logging.getLogger(__name__)
 
 
+class DeviceReporter:
+    """Opens and closes the outputs, and speaks for the device. Each camera has a `Reporter` in `cameras`."""
+
+    def __init__(self, settings: OutputSettings, context: RunContext, cameras: Sequence[CameraContext]) -> None:
+        self._fanout = open_outputs(settings, context, cameras)
+        self.cameras = [
+            Reporter(camera.name, camera.counter, self._fanout.cameras[camera.name], live=context.live)
+            for camera in cameras
+        ]
+
+    def status(self, fields: Message) -> None:
+        self._fanout.device.status(fields)
+
+    def event(self, kind: str, fields: Message) -> None:
+        self._fanout.device.event(kind, fields, unix_time())
+
+    def close(self) -> None:
+        with contextlib.closing(self._fanout):
+            for camera in self.cameras:
+                camera.end_tracks()
+                camera.log_totals()
+
+
 class Reporter:
-    def __init__(self, counting: CountingSettings, outputs: OutputSettings, context: RunContext) -> None:
-        self._live = context.live
-        self._counter = PeopleCounter(counting)
+    """For one camera. All but `status` is called on that camera's thread."""
+
+    def __init__(self, name: str | None, counter: PeopleCounter, outputs: Outputs, *, live: bool) -> None:
+        self._name, self._counter, self._outputs, self._live = name, counter, outputs, live
         self._counts: Counts | None = None
         self._stamp = 0.0  # of the latest frame
-        self._outputs = Outputs(context.identity, open_sinks(outputs, context, self._counter))
 
     def frame(self, result: Result) -> None:
         """While a camera idles, only the frames that a detector saw get a message. Any frame may bring a switch."""
@@ -49,15 +73,20 @@ class Reporter:
         self._send_events(self._counter.end_all("camera"), self._now())
         self._send_counts(self._counter.counts(), self._now())
 
-    def close(self) -> None:
-        try:
-            self._send_events(self._counter.end_all("shutdown"), self._now())
-            if self._counts:
-                # The last occupancy stands, as after a crash: `availability` says whether it is current.
-                self._send_counts(dataclasses.replace(self._counts, lines=self._counter.counts().lines), self._now())
-                _log_totals(self._counts)
-        finally:
-            self._outputs.close()
+    def end_tracks(self) -> None:
+        """No more frames will come."""
+        self._send_events(self._counter.end_all("shutdown"), self._now())
+        if self._counts:
+            # The last occupancy stands, as after a crash: `availability` says whether it is current.
+            self._send_counts(dataclasses.replace(self._counts, lines=self._counter.counts().lines), self._now())
+
+    def log_totals(self) -> None:
+        if counts := self._counts:
+            camera = f"{self._name}/" if self._name else ""
+            for name, (_, entries) in counts.zones.items():
+                log.info("zone %s%s: %d entered", camera, name, entries)
+            for name, (inward, outward) in counts.lines.items():
+                log.info("line %s%s: %d in, %d out", camera, name, inward, outward)
 
     def _now(self) -> float:
         return unix_time() if self._live else self._stamp
@@ -70,10 +99,3 @@ class Reporter:
         if counts != self._counts:
             self._counts = counts
             self._outputs.counts(counts, stamp)
-
-
-def _log_totals(counts: Counts) -> None:
-    for name, (_, entries) in counts.zones.items():
-        log.info("zone %s: %d entered", name, entries)
-    for name, (inward, outward) in counts.lines.items():
-        log.info("line %s: %d in, %d out", name, inward, outward)

@@ -1,6 +1,7 @@
-"""The loop's side of re-flashing: takes up a new artifact between two frames, runs its trial, and reports on it."""
+"""The loops' side of re-flashing: takes up a new artifact between two frames, runs its trial, and reports on it."""
 
 import logging
+import threading
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -9,7 +10,7 @@ from sceneshift.fleet.trial import Trial
 from sceneshift.fleet.updater import Change, ReadyArtifact, Updater
 from sceneshift.messages.fields import Message
 from sceneshift.runner.runner import Runner
-from sceneshift.service.reporter import Reporter
+from sceneshift.service.reporter import DeviceReporter
 from sceneshift.values import Result
 
 if TYPE_CHECKING:
@@ -19,14 +20,14 @@ log = logging.getLogger(__name__)
 
 
 class ArtifactUpdates:
-    """Without an updater the first artifact stays for good."""
+    """Without an updater the first artifact stays for good. Every camera changes over at its next frame."""
 
     def __init__(
         self,
         ready: ReadyArtifact,
         runner: Runner,
         trial_seconds: float,
-        reporter: Reporter,
+        reporter: DeviceReporter,
         updater: Updater | None,
         remote: "RemoteCommands | None",
     ) -> None:
@@ -34,35 +35,54 @@ class ArtifactUpdates:
         self.usable = True  # False from a failure until the successor is ready
         self._trial_seconds, self._reporter, self._updater, self._remote = trial_seconds, reporter, updater, remote
         self._trial = Trial(trial_seconds, must_hold_budget=False) if ready.on_trial else None
+        self._lock = threading.Lock()
+        self._holding: dict[int, bool] = {}  # whether each camera that gives frames holds its budget
+        self._held_before: list[int] = []
 
     @property
     def hung(self) -> bool:
         return bool(self._updater and self._updater.hung)
 
+    def check(self) -> None:
+        """Raises whatever has ended the updater's thread."""
+        if self._updater and self._updater.error:
+            raise self._updater.error
+
     def between_frames(self) -> None:
-        while self._updater and (change := self._updater.next_change()):
-            if change.successor:
-                self._take_up(change.successor)
-            self._announce(change)
+        with self._lock:
+            while self._updater and (change := self._updater.next_change()):
+                if change.successor:
+                    self._take_up(change.successor)
+                self._announce(change)
 
-    def count(self, result: Result) -> None:
-        if trial := self._trial:
-            selector = self.running.pipeline.selector
-            trial.count(result, over_budget=selector.over_budget and selector.duty == 1)
-            if trial.over:
-                self._judge("it misses the budget, which the artifact before it held" if trial.too_slow else None)
+    def count(self, ready: ReadyArtifact, camera: int, result: Result) -> None:
+        """`ready` gave the result, and may have been replaced meanwhile."""
+        with self._lock:
+            if ready is not self.running:
+                return
+            self._holding[camera] = not ready.pipelines[camera].selector.over_budget
+            if trial := self._trial:
+                misses = not all(self._holding.get(each, True) for each in self._held_before)
+                trial.count(result, over_budget=misses and self._runner.pacer.duty == 1)
+                if trial.over:
+                    self._judge("it misses the budget, which the artifact before it held" if trial.too_slow else None)
 
-    def pause(self) -> None:
-        if self._trial:
-            self._trial.pause()
+    def pause(self, camera: int) -> None:
+        with self._lock:
+            self._holding.pop(camera, None)
+            if self._trial:
+                self._trial.pause()
 
-    def fails_trial(self, error: Exception) -> bool:
-        """True if an artifact on trial takes the blame for this error in the pipeline."""
-        if not self._trial:
-            return False
-        self.usable = False
-        self._judge(f"it failed on a frame: {type(error).__name__}: {error}")
-        return True
+    def fails_trial(self, ready: ReadyArtifact, error: Exception) -> bool:
+        """True if an artifact on trial takes the blame for this error in a pipeline, or has just taken another's."""
+        with self._lock:
+            if ready is not self.running or not self.usable:
+                return True
+            if not self._trial:
+                return False
+            self.usable = False
+            self._judge(f"it failed on a frame: {type(error).__name__}: {error}")
+            return True
 
     def report(self) -> Message:
         trial = self._trial
@@ -79,7 +99,8 @@ class ArtifactUpdates:
         self._updater.judge(self.running.loaded.id, failure)
 
     def _take_up(self, successor: ReadyArtifact) -> None:
-        held_budget = self.usable and not self.running.pipeline.selector.over_budget
+        self._held_before = [camera for camera, holds in self._holding.items() if holds and self.usable]
+        self._holding, held_budget = {}, bool(self._held_before)
         self._trial = Trial(self._trial_seconds, must_hold_budget=held_budget) if successor.on_trial else None
         self.running, self.usable = successor, True
         self._runner.keep_only(successor.loaded.artifact.families)

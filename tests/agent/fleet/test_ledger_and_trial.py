@@ -30,7 +30,7 @@ def slots(tmp_path):
 
 
 def updater_for(slots):
-    return Updater(slots, lambda loaded, tracker: SimpleNamespace(tracker=tracker))
+    return Updater(slots, lambda loaded, running: [])
 
 
 def test_stored_formats_still_open(tmp_path):

@@ -3,11 +3,12 @@ import contextlib
 import pytest
 
 from sceneshift.config.parts import compose
+from sceneshift.counting.counter import PeopleCounter
 from sceneshift.messages.identity import Identity
 from sceneshift.mqtt.link import Link
-from sceneshift.outputs.context import RunContext
+from sceneshift.outputs.context import CameraContext, RunContext
 from sceneshift.service import reporter
-from sceneshift.service.reporter import Reporter
+from sceneshift.service.reporter import DeviceReporter
 from tests.support.agents import start_agent  # noqa: F401
 from tests.support.cameras import camera  # noqa: F401
 from tests.support.results import NOON
@@ -15,20 +16,26 @@ from tests.support.results import NOON
 
 @pytest.fixture
 def running(monkeypatch):
-    """`with running(settings) as outputs`: all that follows the pipeline, wired as `sceneshift run` wires it."""
+    """`with running(settings) as outputs`: all that follows the pipeline, wired as `sceneshift run` wires it.
+
+    That is the camera's reporter, or with [[cameras]] the device's.
+    """
 
     @contextlib.contextmanager
     def run(settings=(), *, broker=None, live=True, state_dir=None, device="door"):
         config = compose(dict(settings) | ({"mqtt": {"url": broker.url}} if broker else {}))
         link = Link(config.mqtt, device) if broker else None
-        context = RunContext(Identity(device), live, 10, link=link, state_dir=state_dir)
-        outputs = Reporter(config.counting, config.outputs, context)
+        cameras = [
+            CameraContext(c.name, PeopleCounter(c.counting), 10, c.capture.source, c.outputs) for c in config.cameras
+        ]
+        whole = DeviceReporter(config.outputs, RunContext(Identity(device), live, link, state_dir), cameras)
+        outputs = whole.cameras[0]
         monkeypatch.setattr(reporter, "unix_time", lambda: outputs._stamp or NOON)
         with contextlib.ExitStack() as stack:
             if link:
                 link.start(30)
                 stack.callback(link.close)
-            stack.callback(outputs.close)
-            yield outputs
+            stack.callback(whole.close)
+            yield whole if "cameras" in dict(settings) else outputs
 
     return run

@@ -40,7 +40,7 @@ class Board:
             self.time += 1 / 30
         captured, selector = self.time, self.selector
         self.frames += 1
-        self.pacer.work_begins()
+        began = self.pacer.work_begins()
         selector.duty = self.pacer.duty
         selector.observe_detection(self._work(self.latencies[self.combo], load, cores))
         selector.observe_overhead(self._work(OVERHEAD * overhead, load, cores))
@@ -48,8 +48,7 @@ class Board:
             selector.observe_probe(combo, self._work(self.latencies[combo.name], load, cores))
         if switch := selector.review(captured):
             self.switches.append(switch)
-        self.pacer.work_ends()
-        self.time = max(self.pacer.rest_until, captured + (0.95 if self.idle else 1 / 30))
+        self.time = max(self.pacer.work_ends(began), captured + (0.95 if self.idle else 1 / 30))
 
     def run(self, seconds, **conditions):
         until = self.time + seconds

@@ -27,11 +27,9 @@ _RESEND_SECONDS = 120.0  # the link's queue may have overflowed and lost it
 
 
 class Archive:
-    def __init__(
-        self, state_dir: Path | None, shapes: Mapping[Place, str], identity: Identity, link: Link | None
-    ) -> None:
+    def __init__(self, folder: Path | None, shapes: Mapping[Place, str], identity: Identity, link: Link | None) -> None:
         self._identity, self._link = identity, link
-        self._store, self.history, self._owed = _open(state_dir / FILE_NAME if state_dir else None, shapes)
+        self._store, self.history, self._owed = _open(folder / FILE_NAME if folder else None, shapes)
         self._writer = BackgroundWriter(FILE_NAME, backlog=1000)
         self._unsaved: dict[int, Figures] = {}
         self._delivered: set[int] = set()  # noted with the next bucket, which spares the card a write
@@ -84,7 +82,7 @@ class Archive:
             return
         self._sending = (start, time.monotonic())
         self._link.publish_in_order(
-            self._link.topic("buckets"),
+            self._link.topic(self._identity.topic("buckets")),
             msgspec.json.encode(heading(self._identity) | bucket_fields(start, figures)),
             partial(self._writer.submit, partial(self._acknowledged, self._sending)),
         )

@@ -6,6 +6,7 @@ import hmac
 import logging
 import socket
 import threading
+from collections.abc import Mapping
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -15,6 +16,7 @@ from urllib.parse import parse_qsl, urlsplit
 import msgspec
 
 from sceneshift.errors import BadInput
+from sceneshift.messages.fields import Message
 from sceneshift.outputs.faults import Faults
 from sceneshift.outputs.live.metrics import exposition
 from sceneshift.outputs.live.state import LiveState
@@ -41,8 +43,8 @@ _HEADERS = {
 class Server(Sink):
     """Its thread sleeps in `accept`, where socketserver's would wake twice a second to poll."""
 
-    def __init__(self, settings: LiveViewSettings, state: LiveState) -> None:
-        self.state = state
+    def __init__(self, settings: LiveViewSettings, device: str, states: Mapping[str | None, LiveState]) -> None:
+        self.device, self.states = device, states
         self.token: bytes | None = None
         self._settings = settings
         self._room = threading.BoundedSemaphore(_MOST_CONNECTIONS)
@@ -53,6 +55,11 @@ class Server(Sink):
         self._faults = Faults("the live view")
         self._listen()
         threading.Thread(target=self._accept_forever, name="live-view", daemon=True).start()
+
+    def event(self, message: Message) -> None:
+        """The device's own are shown with every camera."""
+        for state in self.states.values():
+            state.event(message)
 
     def close(self) -> None:
         with self._opening:
@@ -141,21 +148,25 @@ class _Handler(BaseHTTPRequestHandler):
         return False
 
     def _answer(self, path: str, query: dict[str, str]) -> None:
-        state = self.server.state
-        if path == "/view":
+        states = self.server.states
+        camera = query.get("camera", next(iter(states)))
+        if (state := states.get(camera)) is None:
+            self._send(HTTPStatus.NOT_FOUND, "There is no such camera.\n")
+        elif path == "/view":
             self._send_json(state.view(int(query.get("shown", 0))))
         elif path == "/overview":
-            self._send_json(state.overview(float(query.get("after", 0))))
+            others = [_brief(name, each) for name, each in states.items() if name]
+            self._send_json(state.overview(float(query.get("after", 0))) | {"cameras": others})
         elif path == "/setup":
-            self._send_json(state.setup())
+            self._send_json({"device": self.server.device, "camera": camera} | state.setup())
         elif path == "/metrics":
-            text = exposition(state.device, state.latest_status, state.latest_counts, state.healthy)
-            self._send(HTTPStatus.OK, text, "text/plain; version=0.0.4")
+            self._send(HTTPStatus.OK, exposition(self.server.device, states), "text/plain; version=0.0.4")
         elif path == "/healthz":
-            if state.healthy:
-                self._send(HTTPStatus.OK, "ok\n")
+            if blind := [name for name in ([camera] if "camera" in query else states) if not states[name].healthy]:
+                lines = [f"no frames from {name}\n" if name else "no frames\n" for name in blind]
+                self._send(HTTPStatus.SERVICE_UNAVAILABLE, "".join(lines))
             else:
-                self._send(HTTPStatus.SERVICE_UNAVAILABLE, "no frames\n")
+                self._send(HTTPStatus.OK, "ok\n")
         elif file := {f"/{file.name}": file for file in _STATIC.iterdir()}.get("/index.html" if path == "/" else path):
             self._send(HTTPStatus.OK, file.read_bytes(), _TYPES.get(file.suffix, "text/plain"))
         else:
@@ -177,6 +188,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         if self.command != "HEAD":
             self.wfile.write(body)
+
+
+def _brief(name: str, state: LiveState) -> Message:
+    return {"name": name, "people": state.latest_counts.people, "status": state.latest_status}
 
 
 def _read_token(path: Path) -> bytes:

@@ -1,4 +1,4 @@
-"""The latest of everything, for whoever looks. The pipeline only leaves references here; requests do the work."""
+"""The latest of one camera, for whoever looks. The pipeline only leaves references here; requests do the work."""
 
 import base64
 import threading
@@ -23,9 +23,8 @@ _JPEG_QUALITY = 75
 
 
 class LiveState(Sink):
-    def __init__(self, settings: LiveViewSettings, counting: CountingSettings, device: str, counts: Counts) -> None:
+    def __init__(self, settings: LiveViewSettings, counting: CountingSettings, counts: Counts) -> None:
         self._settings, self._counting = settings, counting
-        self.device = device
         self.latest_counts = counts
         self.latest_status: Message = {}
         self._frame: tuple[Result, Message] | None = None
@@ -64,7 +63,7 @@ class LiveState(Sink):
     def setup(self) -> dict[str, Any]:
         counting = self._counting
         places = {"zones": counting.zones, "lines": counting.lines, "masks": counting.masks}
-        return {"device": self.device, "anchor": counting.rules.anchor} | places
+        return {"anchor": counting.rules.anchor} | places
 
     def overview(self, after: float) -> dict[str, Any]:
         """`history` has the reports since `after`, on a clock of its own."""

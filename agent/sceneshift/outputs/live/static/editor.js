@@ -8,6 +8,7 @@ const SNAP = 0.015; // of the picture, to its edges
 
 export class Editor {
   #canvas;
+  #camera;
   #redraw;
   #drawing = null;
   #pointer = null;
@@ -15,6 +16,7 @@ export class Editor {
 
   constructor(canvas, setup, redraw) {
     this.#canvas = canvas;
+    this.#camera = setup.camera;
     this.#redraw = redraw;
     this.places = Object.keys(NOUNS).flatMap((kind) => setup[kind].map((place) => ({ kind, ...place })));
     for (const button of document.querySelectorAll("[data-add]")) button.onclick = () => this.#begin(button.dataset.add);
@@ -120,7 +122,7 @@ export class Editor {
         : "Click its corners, then the first again. Esc cancels.";
     byId("problem").hidden = !problem;
     byId("problem").textContent = problem;
-    byId("toml").value = problem ? "" : toToml(this.places);
+    byId("toml").value = problem ? "" : toToml(this.places, this.#camera);
     byId("copy").disabled = !byId("toml").value;
     this.#redraw(this.shown);
   }

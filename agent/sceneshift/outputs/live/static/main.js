@@ -5,7 +5,8 @@ import { byId, element } from "./page.js";
 import { drawPicture } from "./picture.js";
 import { drawTimeline } from "./timeline.js";
 
-const CAMERA = { waiting: "Waiting for the camera", lost: "The camera is lost", frozen: "The camera is frozen" };
+const CAMERA = { waiting: "Waiting for the camera", lost: "The camera is lost", frozen: "The camera is frozen", ended: "The footage has ended" };
+const chosen = new URLSearchParams(location.search).get("camera");
 const scene = { frame: null, image: null, anchor: "feet" };
 let history = [];
 let status = {};
@@ -16,7 +17,9 @@ const redraw = (places) => drawPicture(byId("picture"), scene, places);
 
 async function get(path) {
   // A relative address would inherit a user name and password from the page's, which fetch refuses.
-  const response = await fetch(new URL(path, location.origin + location.pathname), { signal: AbortSignal.timeout(10000) });
+  const address = new URL(path, location.origin + location.pathname);
+  if (chosen) address.searchParams.set("camera", chosen);
+  const response = await fetch(address, { signal: AbortSignal.timeout(10000) });
   if (!response.ok) throw new Error(response.statusText);
   return response.json();
 }
@@ -44,8 +47,10 @@ function showNotice(text) {
 async function refreshView() {
   if (!editor) {
     const setup = await get("setup");
-    document.title = `${setup.device} · Sceneshift`;
-    byId("device").textContent = setup.device;
+    const title = setup.camera ? `${setup.device} / ${setup.camera}` : setup.device;
+    document.title = `${title} · Sceneshift`;
+    byId("device").textContent = title;
+    if (setup.camera) byId("advice").textContent = `Put it after the keys of the camera “${setup.camera}”, in place of the old, and restart.`;
     scene.anchor = setup.anchor;
     editor = new Editor(byId("picture"), setup, redraw);
   }
@@ -79,13 +84,36 @@ async function refreshOverview() {
   history = restarted ? [] : [...history, ...added].slice(-600);
   drawTimeline(byId("timeline"), history);
   showStatus();
+  showCameras(overview.cameras);
   byId("events").replaceChildren(...overview.events.reverse().map(eventRow));
 }
 
+/** In words, and whether all is well. */
+function stateOf({ camera = "waiting", yielding, over_budget, idle }) {
+  if (camera !== "ok") return [`camera ${camera}`, false];
+  if (yielding || over_budget) return [yielding ? "yielding" : "over budget", false];
+  return [idle ? "idle" : "tracking", true];
+}
+
+/** The links are changed in place, since replacing one would lose a press or the focus. */
+function showCameras(cameras) {
+  const list = byId("cameras");
+  list.hidden = !cameras.length;
+  if (list.children.length !== cameras.length) {
+    list.replaceChildren(...cameras.map(() => element("a", {}, element("b"), element("small"))));
+  }
+  cameras.forEach(({ name, people, status: its }, index) => {
+    const [link, [words, good]] = [list.children[index], stateOf(its)];
+    link.href = `?${new URLSearchParams({ camera: name })}`;
+    link.className = good ? "good" : "";
+    link.ariaCurrent = name === status.camera_name ? "page" : null;
+    link.firstChild.textContent = name;
+    link.lastChild.textContent = people === null ? words : `${words}, ${people} in view`;
+  });
+}
+
 function showStatus() {
-  if (status.camera !== "ok") showState(`camera ${status.camera}`, false);
-  else if (status.over_budget) showState("over budget", false);
-  else showState(status.idle ? "idle" : "tracking", true);
+  showState(...stateOf(status));
   const figures = {
     "fps / budget": `${status.fps.toFixed(1)} / ${status.budget_fps}`,
     combo: status.combo,

@@ -3,9 +3,10 @@
 export const NOUNS = { zones: "zone", lines: "line", masks: "mask" };
 const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N} _.-]{0,39}$/u;
 
-export function toToml(places) {
+/** For one of the [[cameras]], the tables go inside that camera's. */
+export function toToml(places, camera) {
   const table = ({ kind, name, points }) =>
-    `[[${kind}]]\nname = ${JSON.stringify(name)}\npoints = [${points.map(([x, y]) => `[${x}, ${y}]`).join(", ")}]\n`;
+    `[[${camera ? "cameras." : ""}${kind}]]\nname = ${JSON.stringify(name)}\npoints = [${points.map(([x, y]) => `[${x}, ${y}]`).join(", ")}]\n`;
   return places.map(table).join("\n");
 }
 

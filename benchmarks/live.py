@@ -32,13 +32,13 @@ Messages = list[dict[str, Any]]
 
 
 def run(shared: Path) -> Iterator[Figure]:
-    with tempfile.TemporaryDirectory() as name, _broker() as port:
+    with tempfile.TemporaryDirectory() as name, broker() as port:
         folder = Path(name)
         for (recording, artifact), path in zip(
             reference.designs(shared), reference.full_sequences(shared), strict=True
         ):
             (folder / "site.ssa").write_bytes(pack(artifact))
-            with _subscribed(port) as messages:
+            with subscribed(port) as messages:
                 _start(path, port, folder, "--artifact", str(folder / "site.ssa")).wait()
             (folder / "heard.jsonl").write_text("\n".join(map(json.dumps, messages)))
             live = float(reference.run_peer_tool(shared / "tools/streaming.py", path, folder / "heard.jsonl"))
@@ -59,7 +59,7 @@ def _recovery(sequence: Path, port: int, folder: Path, rivals: int) -> Figure:
     """On a fast machine two rivals may not push the agent over its budget at all, so it is tried with more too."""
     core = {max(os.sched_getaffinity(0))}
     clip = _looped(sequence, folder / f"looped-{rivals}", 3)
-    with _subscribed(port) as messages:
+    with subscribed(port) as messages:
         agent = _start(clip, port, folder, "--fps", "10", core=core)
         while len(messages) < 100:
             time.sleep(0.05)
@@ -102,26 +102,26 @@ def _start(source: Path, port: int, folder: Path, *flags: str, core: set[int] | 
 
 
 @contextlib.contextmanager
-def _broker() -> Iterator[int]:
+def broker() -> Iterator[int]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     # With no config, mosquitto listens on loopback alone.
     search = {"PATH": f"{os.environ['PATH']}:/usr/sbin"}
-    with subprocess.Popen(["mosquitto", "-p", str(port)], env=search, stderr=subprocess.DEVNULL) as broker:
+    with subprocess.Popen(["mosquitto", "-p", str(port)], env=search, stderr=subprocess.DEVNULL) as mosquitto:
         try:
             yield port
         finally:
-            broker.terminate()
+            mosquitto.terminate()
 
 
 @contextlib.contextmanager
-def _subscribed(port: int) -> Iterator[Messages]:
+def subscribed(port: int, topic: str = "sceneshift/+/tracks") -> Iterator[Messages]:
     messages: Messages = []
     ready, client = threading.Event(), paho.Client(CallbackAPIVersion.VERSION2)
 
     def subscribe(*_: object) -> None:
-        client.subscribe("sceneshift/+/tracks")
+        client.subscribe(topic)
 
     client.on_connect = subscribe
     client.on_subscribe = lambda *_: ready.set()

@@ -25,7 +25,8 @@ def on_message(_client: mqtt.Client, _data: Any, message: mqtt.MQTTMessage) -> N
     if lost > 0:
         print(f"{event['device']}: {lost} events were lost", flush=True)
     if event["type"] == "cross":
-        print(f"{event['device']}: track {event['track']} went {event['direction']} at {event['line']}", flush=True)
+        where = "/".join(filter(None, [event["device"], event.get("camera_name")]))
+        print(f"{where}: track {event['track']} went {event['direction']} at {event['line']}", flush=True)
 
 
 # With a fixed id and no clean session, the broker keeps the events that come while this program is stopped.

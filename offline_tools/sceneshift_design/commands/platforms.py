@@ -1,6 +1,7 @@
 """`sceneshift-design platforms`."""
 
 import argparse
+import dataclasses
 import json
 import sys
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ import msgspec
 from tqdm import tqdm
 
 from sceneshift.errors import BadInput
+from sceneshift.runner.settings import MOST_CAMERAS
 from sceneshift.system.storage import check_writable
 from sceneshift.values.profile import Profile
 from sceneshift_design.commands.arguments import FPS, PROFILE_HELP, add_shared, between
@@ -20,7 +22,7 @@ from sceneshift_design.detectors import DETECTORS_HELP, choose_families
 from sceneshift_design.evaluation.policies import Trial
 from sceneshift_design.evaluation.splits import Designer
 from sceneshift_design.platforms.choice import Choice, Constraints
-from sceneshift_design.platforms.prediction import Prediction, predict
+from sceneshift_design.platforms.prediction import Prediction, most_cameras, predict
 from sceneshift_design.profiles import choose_profile, profile_notes, shipped_profiles
 from sceneshift_design.report.file import write_report
 from sceneshift_design.report.findings import Findings
@@ -34,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--profile", nargs="+", action="extend", metavar="P.json", help=f"each {PROFILE_HELP} (default: those four)")
     add("--fps", type=FPS, default=Options.fps, metavar="N", help="the budget that a board must hold (default: 10)")
+    add("--cameras", type=between(int, 1, MOST_CAMERAS), default=1, metavar="N", help="on one board (default: 1)")
     add("--min-hota", type=between(float, 0, 100), metavar="N", help="streaming HOTA, from 0 to 100")
     add("--max-cost", type=_AMOUNT, metavar="N", help="in the profiles' currency; the estimates are in US dollars")
     add("--max-watts", type=_AMOUNT, metavar="N", help="on average, while tracking")
@@ -55,8 +58,11 @@ def run(args: argparse.Namespace) -> int:
     pairs, boards, validated = {}, [], True
     for profile in tqdm(profiles, "simulating", unit="board", delay=1, disable=None, leave=False):
         pairs[profile.name], validated = _pairs(recordings, designers[profile.name])
-        boards.append(predict(profile, pairs[profile.name], args.fps))
-    constraints = Constraints(args.fps, args.min_hota, args.max_cost, args.max_watts)
+        carries = most_cameras(profile, pairs[profile.name], args.fps, args.min_hota)
+        boards.append(
+            dataclasses.replace(predict(profile, pairs[profile.name], args.fps, args.cameras), carries=carries)
+        )
+    constraints = Constraints(args.fps, args.min_hota, args.max_cost, args.max_watts, args.cameras)
     choice = Choice(boards, constraints, _notes(boards, recordings, args.fps, validated))
     print(json.dumps(choice.as_json()) if args.json else choice.as_text(), flush=True)
     if args.report:
@@ -101,6 +107,7 @@ def _notes(boards: list[Prediction], recordings: Sequence[Recording], fps: float
         if validated
         else "simulated on the design footage itself, which is too short to cross-validate, so HOTA is flattered"
     ]
+    notes.append("cameras is how many like this footage, all busy at once, hold the budget and any --min-hota")
     if any(profile.estimated for profile in profiles):
         notes.append("estimated boards were not measured, and their prices are old; give yours with --cost NAME=N")
     notes += [note for profile in profiles if not profile.estimated for note in profile_notes(profile)]

@@ -6,7 +6,7 @@ from typing import Any
 
 from sceneshift_design.platforms.prediction import Prediction
 
-_UNITS = {"fps": "fps", "min-hota": "HOTA", "max-cost": "in cost", "max-watts": "W"}
+_UNITS = {"fps": "fps", "min-hota": "HOTA", "max-cost": "in cost", "max-watts": "W", "cameras": "cameras"}
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,7 @@ class Constraints:
     min_hota: float | None = None
     max_cost: float | None = None
     max_watts: float | None = None
+    cameras: int = 1
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ class Choice:
         found = [Violation("fps", limits.fps, board.fps_short)]
         if limits.min_hota is not None:
             found.append(Violation("min-hota", limits.min_hota, limits.min_hota - board.hota))
+        if limits.cameras > 1 and board.carries is not None:
+            found.append(Violation("cameras", limits.cameras, limits.cameras - board.carries))
         for name, limit, value in (
             ("max-cost", limits.max_cost, board.profile.cost),
             ("max-watts", limits.max_watts, board.watts),
@@ -96,6 +99,7 @@ class Choice:
                     "watts": board.watts,
                     "cost": board.profile.cost,
                     "combo": board.combo,
+                    "cameras": board.carries,
                     "pareto": self.on_front(board),
                     "violations": [asdict(violation) for violation in self.violations(board)],
                 }
@@ -106,7 +110,9 @@ class Choice:
 
     def as_rows(self) -> list[list[str]]:
         """A heading, then a row for each board."""
-        return [["board", "cost", "HOTA", "fps", "CPU", "watts", "Pareto", "mostly runs", "misses"]] + [
+        asked = all(board.carries is not None for board in self.boards)
+        heading = ["board", "cost", "HOTA", "fps", "CPU", "watts", *["cameras"] * asked, "Pareto", "mostly runs"]
+        return [[*heading, "misses"]] + [
             [
                 board.profile.title,
                 "?" if board.profile.cost is None else f"{board.profile.cost:g}",
@@ -114,6 +120,7 @@ class Choice:
                 f"{board.fps:.1f}",
                 f"{board.cpu_share:.0%}",
                 "?" if board.watts is None else f"{board.watts:.1f}",
+                *[str(board.carries)] * asked,
                 "yes" if self.on_front(board) else "",
                 f"{board.combo}, {board.profile.backend} × {board.profile.threads}",
                 "; ".join(map(str, self.violations(board))),
@@ -124,8 +131,9 @@ class Choice:
     def as_text(self) -> str:
         rows = self.as_rows()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        sides = "<" + ">" * (len(widths) - 4) + "<<<"
         lines = [
-            "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, "<>>>>><<<", widths, strict=True))
+            "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True))
             for row in rows
         ]
         return "\n".join([*map(str.rstrip, lines), "", *(f"note: {note}" for note in self.notes)])

@@ -180,7 +180,7 @@ def test_the_present_quarter_of_an_hour_is_marked_as_unfinished(running, tmp_pat
         cross(outputs, 0)
         cross(outputs, 900, 2)
     monkeypatch.setattr(counts, "unix_time", lambda: NOON + 1000)
-    counts.run(argparse.Namespace(config=None, state_dir=str(tmp_path), json=False))
+    counts.run(argparse.Namespace(config=None, state_dir=str(tmp_path), json=False, cameras=None))
     assert [row["finished"] for row in csv.DictReader(capsys.readouterr().out.splitlines())] == [*"111000"]
 
 

@@ -157,3 +157,20 @@ def test_a_real_agent_behind_a_token(page, tmp_path):
             agent.terminate()
     assert agent.returncode == 0
     expect(page.locator("#notice")).to_have_text("The device is not answering")
+
+
+def test_each_camera_has_a_link_its_own_counts_and_its_own_toml(running, page, monkeypatch):
+    monkeypatch.setattr(state, "_STALE_SECONDS", 600)
+    port = free_port()
+    cameras = [{"name": "door", "source": "a", "lines": [GATE]}, {"name": "back room", "source": "b", "zones": [HALL]}]
+    with running({"cameras": cameras, "live_view": {"enabled": True, "port": port}}) as device:
+        for people, camera in enumerate(device.cameras, 1):
+            camera.frame(result(0, *(person(700, id=number + 1) for number in range(people))))
+            camera.status(report(yielding=people == 2))
+        page.goto(f"http://127.0.0.1:{port}/")
+        expect(page.locator("nav small")).to_have_text(["tracking, 1 in view", "yielding, 2 in view"])
+        expect(page.locator("#counts th")).to_have_text(["In view", "gate"])
+        page.get_by_role("link", name="back room").click()
+        expect(page.locator("#counts th")).to_have_text(["In view", "hall"])
+        expect(page.locator("nav [aria-current] b")).to_have_text("back room")
+        assert page.locator("#toml").input_value().startswith('[[cameras.zones]]\nname = "hall"')

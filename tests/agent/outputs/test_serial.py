@@ -156,3 +156,13 @@ def test_an_unexpected_exception_does_not_end_the_port_s_thread(running, wire, m
             patch.setattr(serial_port, name, lambda _: 1 / 0)
             eventually(lambda: outputs.frame(result(0, person(300))) or "failed unexpectedly" in caplog.text)
         assert eventually(lambda: outputs.frame(result(1, person(300))) or wire.read(b"T"))
+
+
+def test_with_several_cameras_each_frame_ends_with_its_cameras_number(running, tmp_path):
+    wire, cameras = Wire(tmp_path / "tty"), [{"name": name, "source": "a.mp4"} for name in "ab"]
+    with running({"cameras": cameras, "serial": {"port": str(wire.name)}}) as device:
+        device.cameras[0].frame(result(0, person(400)))
+        device.cameras[1].frame(result(0, person(400), person(600, id=2)))
+        eventually(lambda: len(wire.read(b"T")) == len(wire.read(b"C")) == 2)
+    assert {(body[-1], body[8]) for body in wire.read(b"T")} == {(0, 1), (1, 2)}
+    assert set(wire.read(b"C")) == {bytes([1, 0, 0, 0]), bytes([2, 0, 0, 1])}

@@ -51,3 +51,26 @@ def test_a_price_for_an_unknown_board_is_refused(platforms):
 def test_the_shipped_boards_are_the_default_and_are_marked_as_estimates(workstation, short):
     table = succeeded(workstation("platforms", short, "--detectors", "stride-s")).stdout
     assert all(f"{name} (estimated)" in table for name in ("pi-zero-2w", "pi4", "pi5", "orin-nano"))
+
+
+def test_it_says_how_many_cameras_each_board_carries_and_chooses_for_that_many(platforms, tmp_path):
+    for name, changes in (("hare", {"memory_mb": 360}), ("gilded", {"memory_mb": 4000})):
+        path = tmp_path / f"{name}.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+    found = json.loads(succeeded(platforms("--cameras", 4, "--json")).stdout)
+    assert [board["cameras"] for board in found["platforms"]] == [0, 3, 16]
+    assert found["chosen"] == "gilded"
+    assert found["platforms"][1]["violations"] == [{"constraint": "cameras", "limit": 4, "by": 1}]
+
+
+def test_twice_the_cores_or_half_the_budget_carry_twice_the_cameras(platforms, tmp_path):
+    def carried(cores, fps):
+        path = tmp_path / "snail.json"
+        path.write_text(
+            json.dumps(json.loads(path.read_text()) | {"cores": cores, "decoding": None, "memory_mb": None})
+        )
+        return json.loads(succeeded(platforms("--fps", fps, "--json")).stdout)["platforms"][0]["cameras"]
+
+    few = carried(2, 2)
+    assert 2 <= few < 8
+    assert {carried(4, 2), carried(2, 1)} <= {2 * few, 2 * few + 1}

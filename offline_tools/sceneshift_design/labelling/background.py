@@ -19,6 +19,8 @@ _MOST_FOREGROUND = 0.4  # of the frame; more is a change of light, or a knock
 _LEAST_AREA = 25  # pixels
 _LEAST_SOLIDITY = 0.13  # of the square on a blob's longer side
 _RELIT = 0.3  # the share of the ring around a blob that has changed
+_NUDGE = 0.2  # of a box's longer side
+_SAME_THING = 0.8  # correlation
 _GHOST = 0.8  # a blob's outline in the frame, as a share of the same outline in the background
 
 
@@ -50,6 +52,7 @@ class Foreground:
     mask: Image  # 1 where a shrunk frame differs from the background
     moving: Image  # and where it also differs from the seconds around it
     settled: Image  # 1 where those seconds as a whole differ from the background, even by a shadow
+    greys: tuple[Image, Image]  # the shrunk frame and the background
     scale: float  # their pixels to a source pixel
 
     def blobs(self) -> Floats:
@@ -64,12 +67,26 @@ class Foreground:
         """With a margin, for the hands and feet that a box leaves out."""
         mask = self.mask.copy()
         for box in boxes:
-            margin = 0.1 * box[2:].max()
-            mask[window(box + margin * np.array([-1, -1, 2, 2]), self.scale)] = 0
+            mask[window(_widened(box, 0.1), self.scale)] = 0
         return replace(self, mask=mask)
 
     def shares(self, boxes: Floats) -> Floats:
         return means_in(self.mask, boxes, self.scale)
+
+    def standing_out(self, boxes: Floats) -> Flags:
+        """A pixel speaks for only the fullest box, or the furniture beside a person would stand out too."""
+        rest, shares = self.mask.copy(), np.zeros(len(boxes))
+        for index in np.argsort(-self.shares(boxes), kind="stable"):
+            shares[index] = means_in(rest, boxes[index, None], self.scale)[0]
+            rest[window(boxes[index], self.scale)] = 0
+        nudged = [not stirs and self._nudged(box) for box, stirs in zip(boxes, self.stirring(boxes), strict=True)]
+        return (shares >= LEAST_SHARE) & ~np.array(nudged, bool)
+
+    def _nudged(self, box: Floats) -> bool:
+        """The background has the same thing, in another light or a little to one side."""
+        now = self.greys[0][window(box, self.scale)]
+        before = self.greys[1][window(_widened(box, _NUDGE), self.scale)]
+        return now.size > 0 and bool(cv2.matchTemplate(before, now, cv2.TM_CCOEFF_NORMED).max() >= _SAME_THING)
 
     def stirring(self, boxes: Floats) -> Flags:
         return means_in(self.moving, boxes, self.scale) >= LEAST_SHARE
@@ -98,11 +115,10 @@ class Background:
         mask = ((changed > least + _SPREAD_MARGIN * self.spread) | (np.minimum(changed, moved) > least)).view(np.uint8)
         opened = cv2.morphologyEx(mask, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
         closed = np.asarray(cv2.morphologyEx(opened, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8)), np.uint8)
-        kept = (
-            np.zeros_like(closed) if closed.mean() > _MOST_FOREGROUND else _without_ghosts(closed, small, self.shared)
-        )
+        greys = _grey(small), _grey(self.shared)
+        kept = np.zeros_like(closed) if closed.mean() > _MOST_FOREGROUND else _without_ghosts(closed, greys)
         settled = (difference(own, self.shared) > least).view(np.uint8)
-        return Foreground(kept, kept * (moved > least), settled, small.shape[1] / image.shape[1])
+        return Foreground(kept, kept * (moved > least), settled, greys, small.shape[1] / image.shape[1])
 
 
 def window(box: Floats, scale: float) -> tuple[slice, slice]:
@@ -110,16 +126,23 @@ def window(box: Floats, scale: float) -> tuple[slice, slice]:
     return slice(top, bottom), slice(left, right)
 
 
+def _widened(box: Floats, share: float) -> Floats:
+    return np.asarray(box + share * box[2:].max() * np.array([-1, -1, 2, 2]))
+
+
 def means_in(values: Image | Floats32, boxes: Floats, scale: float) -> Floats:
     return np.array([part.mean() if (part := values[window(box, scale)]).size else 0 for box in boxes], np.float64)
 
 
-def _without_ghosts(mask: Image, image: Image, background: Image) -> Image:
+def _grey(image: Image) -> Image:
+    return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), np.uint8)
+
+
+def _without_ghosts(mask: Image, greys: tuple[Image, Image]) -> Image:
     """A ghost is the place that something has left, so its outline is in the background and not in the frame."""
     square = np.ones((3, 3), np.uint8)
     count, blobs = cv2.connectedComponents(mask)
     outline = cv2.erode(mask, square) < mask
-    greys = (cv2.cvtColor(each, cv2.COLOR_BGR2GRAY) for each in (image, background))
     now, before = (
         np.bincount(blobs[outline], cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, square)[outline], count)
         for grey in greys

@@ -7,10 +7,11 @@ import numpy as np
 from sceneshift.detectors.kinds import build_detector, bundled_families
 from sceneshift.detectors.suppression import strongest_by_vote
 from sceneshift.values import Detections, Image, Size
-from sceneshift.values.family import Detector, Family
+from sceneshift.values.family import Detector, Family, shaped_input
 
 _TILE_SHARE = 0.6  # of the frame's width and height, so that four tiles overlap by a fifth
 _EDGE_SHARE = 0.02
+_MOST_ENLARGEMENT = 1.75  # of the whole frame, beyond which tiles show no more
 _TALLEST_IN_TILE = 0.25  # of the frame's height; a tile sees taller people too large, and finds their parts
 
 
@@ -28,6 +29,8 @@ class Tiled:
     def __call__(self, image: Image) -> Detections:
         height, width = image.shape[:2]
         whole = self._detect(image)
+        if shaped_input(self._size, (width, height))[0] >= _MOST_ENLARGEMENT * width:
+            return whole
         across, down = round(_TILE_SHARE * width), round(_TILE_SHARE * height)
         boxes, scores = [whole.boxes], [whole.scores]
         for left, top in itertools.product((0, width - across), (0, height - down)):

@@ -49,7 +49,7 @@ def look(image: Image, teacher: Teacher, setting: Setting) -> Sightings:
     if view.perspective:
         found = _with_close_ups(found, image, teacher, foreground, view.perspective)
         blobs = _sized(foreground.without(found.boxes).blobs(), view.perspective, _UNEXPLAINED_SIZES)
-    standing_out = foreground.shares(found.boxes) >= LEAST_SHARE
+    standing_out = foreground.standing_out(found.boxes)
     scenery = ~standing_out & (view.seconds >= _LONG_ENOUGH)
     fixed = scenery & (means_in(view.unrest, found.boxes, foreground.scale) < _MOST_UNREST)
     stirring = foreground.stirring(found.boxes)

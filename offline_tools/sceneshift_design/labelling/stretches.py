@@ -12,11 +12,14 @@ from sceneshift.detectors.kinds import build_detector, bundled_families
 from sceneshift.scene.features import describe
 from sceneshift.values import Floats, Image
 from sceneshift.values.thumbnails import thumbnail
+from sceneshift_design.labelling.background import Background, shrunk
+from sceneshift_design.labelling.light import lit
 
 STRETCH_SECONDS = 10
 _MOST_CANDIDATES = 720  # two hours; longer footage is sampled more thinly
 _SCOUT = ("stride-s", 640)
 _SCOUT_THRESHOLD = 0.4
+_MOTION_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -53,13 +56,23 @@ def _cut(footage: Footage, seconds: float) -> list[Stretch]:
 
 
 def _scout(candidates: list[Stretch]) -> Iterator[tuple[Stretch, Floats, int]]:
-    """What the middle frame of each looks like, and how many people are on it."""
+    """What the middle of each looks like, and how busy it is. Motion counts too, for the views that blind the scout."""
     for footage in dict.fromkeys(stretch.footage for stretch in candidates):
         detector = build_detector(bundled_families()[_SCOUT[0]], _SCOUT[1], footage.size)
         own = [stretch for stretch in candidates if stretch.footage == footage]
+        middles = [(stretch.start + stretch.stop) // 2 for stretch in own]
+        apart = min(max(round(_MOTION_SECONDS * footage.fps), 1), middles[0] - own[0].start)
+        images = footage.images_at(sorted({index for middle in middles for index in (middle - apart, middle)}))
         # A video that is cut short has fewer frames than its header says.
-        for stretch, image in zip(own, footage.images_at([(s.start + s.stop) // 2 for s in own]), strict=False):
-            yield stretch, _signature(image), int((detector(image).scores >= _SCOUT_THRESHOLD).sum())
+        for stretch, before in zip(own, images, strict=False):
+            image = next(images, before) if apart else before
+            people = int((detector(bright := lit(image)).scores >= _SCOUT_THRESHOLD).sum())
+            yield stretch, _signature(image), people + _movers(lit(before), bright)
+
+
+def _movers(before: Image, after: Image) -> int:
+    plate = shrunk(before)
+    return len(Background(plate, plate, np.zeros(plate.shape[:2], np.float32)).foreground(after).blobs())
 
 
 def _signature(image: Image) -> Floats:

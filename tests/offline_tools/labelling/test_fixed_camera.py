@@ -104,6 +104,20 @@ def test_something_moved_that_fools_the_teacher_now_and_then_is_no_person(film):
     assert labels.scored.tolist() == [False] * 12
 
 
+def test_a_coat_stand_that_was_nudged_is_no_person(film):
+    nudged = replace(STANDING, x=STANDING.x + 12)
+    clips = [film([picture(0, [stand])] * 8, fps=0.5) for stand in (nudged, STANDING, STANDING)]
+    labels, _ = first_labelled(clips, seeing(nudged))
+    assert not labels.scored.any()
+
+
+def test_a_coat_stand_beside_somebody_is_no_person(film):
+    beside = Walker(STANDING.x - 22, STANDING.feet + 15, 110, shirt=(140, 80, 30))
+    clips = [film([picture(0, walkers)] * 8, fps=0.5) for walkers in ([STANDING, beside], [STANDING], [STANDING])]
+    labels, _ = first_labelled(clips, seeing(STANDING, beside))
+    assert labels.boxes[labels.scored] == pytest.approx(np.array([beside.box(0)] * 8))
+
+
 def test_sunlight_that_has_moved_raises_no_doubt(film):
     sunny = background()
     sunny[60:250, 100:330] = 0.88 * sunny[60:250, 100:330]

@@ -73,6 +73,17 @@ def test_the_teacher_is_asked_once_for_each_picture():
     assert looks == [0, 5]
 
 
+def test_stretches_with_people_are_found_where_the_scout_is_blind(tmp_path):
+    writer = cv2.VideoWriter(str(tmp_path / "long.mp4"), cv2.VideoWriter.fourcc(*"mp4v"), 2, (480, 360))
+    for frame in range(100):
+        image = picture(walkers=())
+        if 60 <= frame < 80:  # a head and shoulders, from straight above
+            cv2.circle(image, (20 * (frame - 58), 200), 14, (40, 40, 40), -1)
+        writer.write(image)
+    writer.release()
+    assert [stretch.start for stretch in choose_stretches([open_footage(tmp_path / "long.mp4")], 10)] == [60]
+
+
 def test_stretches_are_varied_and_have_people(tmp_path):
     day, night, empty = picture(), picture(seed=5) // 2, picture(walkers=())
     writer = cv2.VideoWriter(str(tmp_path / "long.mp4"), cv2.VideoWriter.fourcc(*"mp4v"), 1, day.shape[1::-1])

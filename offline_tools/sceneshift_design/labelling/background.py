@@ -80,7 +80,7 @@ class Foreground:
             shares[index] = means_in(rest, boxes[index, None], self.scale)[0]
             rest[window(boxes[index], self.scale)] = 0
         nudged = [not stirs and self._nudged(box) for box, stirs in zip(boxes, self.stirring(boxes), strict=True)]
-        return (shares >= LEAST_SHARE) & ~np.array(nudged, bool)
+        return np.asarray((shares >= LEAST_SHARE) & ~np.array(nudged, bool))
 
     def _nudged(self, box: Floats) -> bool:
         """The background has the same thing, in another light or a little to one side."""

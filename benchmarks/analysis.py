@@ -12,19 +12,26 @@ from benchmarks.dense_kernel import dense_kernel
 from benchmarks.figures import Figure
 from sceneshift.artifact.file import bundled_artifact, load_artifact
 from sceneshift.capture.footage import open_footage
-from sceneshift.scene.analyser import SceneMatcher, scenario_subspace
+from sceneshift.scene.analyser import SceneAnalyser, SceneMatcher, scenario_subspace
 from sceneshift.scene.features import describe
 from sceneshift.scene.subspace import fit_subspace
-from sceneshift.values.thumbnails import SAMPLE_EVERY, thumbnail
+from sceneshift.values.clock import LiveClock
+from sceneshift.values.thumbnails import thumbnail
 
 
 def run(shared: Path) -> Iterator[Figure]:
     scene = load_artifact(bundled_artifact()).artifact.scene
     match, scenarios = SceneMatcher(scene), [scenario_subspace(scenario) for scenario in scene.scenarios]
     images = list(itertools.islice(open_footage(shared / "sequences/MOT16-09").images(), scene.window))
-    sampled = images[::SAMPLE_EVERY]
-    whole = _milliseconds(lambda: match(np.array([describe(thumbnail(image)) for image in sampled])), 30)
-    yield Figure("scene analysis for a window of 1080p, features included", whole, "ms", at_most=20)
+    analyser, numbers = SceneAnalyser(match, LiveClock()), itertools.count(1)
+
+    def analyse_window() -> None:
+        for image, number in zip(images, numbers, strict=False):
+            if analyser.wants(number):
+                analyser.add(number, thumbnail(image))
+
+    whole = _milliseconds(analyse_window, 60)
+    yield Figure("scene analysis for a window of 1080p, features included", whole, "ms", at_most=5)
 
     # The dense form needs equal ranks, so both get a window of full rank.
     window = fit_subspace(match.project(np.array([describe(thumbnail(image)) for image in images])), scene.rank)

@@ -7,15 +7,19 @@ import functools
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from sceneshift.values import Floats32, Image, Ints
+from sceneshift.values import Floats, Floats32, Image
 from sceneshift.values.thumbnails import THUMBNAIL_SIZE
 
 _WIDTH, _HEIGHT = THUMBNAIL_SIZE
-_ROWS, _COLUMNS = np.indices((_HEIGHT, _WIDTH))
-_CELLS = (_ROWS // 8 * (_WIDTH // 8) + _COLUMNS // 8).ravel()
-_QUADRANTS = (_ROWS // (_HEIGHT // 2) * 2 + _COLUMNS // (_WIDTH // 2))[1:-1, 1:-1]
-_RING = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
+_CELL = 8
+_QUADRANTS = [
+    (rows, columns)
+    for rows in (slice(1, _HEIGHT // 2), slice(_HEIGHT // 2, -1))
+    for columns in (slice(1, _WIDTH // 2), slice(_WIDTH // 2, -1))
+]
+_RING = (-_WIDTH - 1, -_WIDTH, -_WIDTH + 1, 1, _WIDTH + 1, _WIDTH, _WIDTH - 1, -1)  # clockwise from the top left
 _NOISE_LEVEL = 3  # grey levels; a neighbour must differ by more to count as texture
 
 
@@ -23,25 +27,41 @@ def describe(grey: Image) -> Floats32:
     """The families side by side, in the order of the recipe's `lengths`."""
     across, down = (cv2.Sobel(grey, cv2.CV_32F, *order, ksize=1) for order in ((1, 0), (0, 1)))
     strength, angle = (np.asarray(part, np.float32).ravel() for part in cv2.cartToPolar(across, down))
-    turns = angle * np.float32(1 / (2 * np.pi))
-    hog = _blocks(_cell_histograms((turns * 18).astype(int) % 9, strength, 9), 2)
-    sift = _blocks(_cell_histograms((turns * 8).astype(int) % 8, strength, 8), 4)
+    turns, weights = angle * np.float32(1 / (2 * np.pi)), strength.astype(float)
+    hog, sift = _blocks(turns, weights, sectors=18, bins=9, side=2), _blocks(turns, weights, sectors=8, bins=8, side=4)
     return np.concatenate([hog, sift, _gist(grey), _local_binary_patterns(grey)], dtype=np.float32)
 
 
-def _cell_histograms(bins: Ints, strength: Floats32, count: int) -> Floats32:
-    """(8, 16, count) gradient strength by cell and orientation."""
-    sums = np.bincount(_CELLS * count + bins, strength, _WIDTH * _HEIGHT // 64 * count)
-    return sums.astype(np.float32).reshape(_HEIGHT // 8, _WIDTH // 8, count)
+def _blocks(turns: Floats32, strength: Floats, sectors: int, bins: int, side: int) -> Floats32:
+    """Gradient strength by cell and orientation, in blocks of cells: HOG's at side 2, and upright dense SIFT at side 4.
 
-
-def _blocks(cells: Floats32, side: int) -> Floats32:
-    """Normalise, clip at 0.2 and normalise again: HOG's blocks at side 2, and upright dense SIFT at side 4."""
-    rows, columns, count = cells.shape
-    blocks = cells.reshape(rows // side, side, columns // side, -1).swapaxes(1, 2).reshape(-1, side * side * count)
+    Each block is normalised, clipped at 0.2 and normalised again.
+    """
+    orientations = cv2.LUT((turns * sectors).astype(np.uint8), _remainders(bins)).ravel()
+    sums = np.bincount(_first_bins(bins, side) + orientations, strength, _WIDTH * _HEIGHT // _CELL**2 * bins)
+    blocks = sums.astype(np.float32).reshape(-1, side * side * bins)
     # The constants keep sensor noise in a flat block from being blown up to full strength.
-    clipped = np.minimum(blocks / (np.linalg.norm(blocks, axis=1, keepdims=True) + 50), 0.2)
-    return np.asarray(clipped / (np.linalg.norm(clipped, axis=1, keepdims=True) + 0.1), np.float32).ravel()
+    blocks /= _lengths(blocks) + 50
+    np.minimum(blocks, 0.2, out=blocks)
+    blocks /= _lengths(blocks) + 0.1
+    return blocks.ravel()
+
+
+def _lengths(rows: Floats32) -> Floats32:
+    return np.asarray(np.sqrt((rows * rows).sum(1, keepdims=True)))
+
+
+@functools.cache
+def _remainders(bins: int) -> Image:
+    return (np.arange(256) % bins).astype(np.uint8)
+
+
+@functools.cache
+def _first_bins(bins: int, side: int) -> NDArray[np.uint16]:
+    """Where each pixel's cell begins, when blocks lie one after another and so do the cells of each."""
+    rows, columns = np.indices((_HEIGHT, _WIDTH)) // _CELL
+    blocks = rows // side * (_WIDTH // _CELL // side) + columns // side
+    return np.asarray(((blocks * side + rows % side) * side + columns % side) * bins, np.uint16).ravel()
 
 
 def _gist(grey: Image) -> Floats32:
@@ -50,10 +70,15 @@ def _gist(grey: Image) -> Floats32:
     level = np.log1p(grey, dtype=np.float32)
     for _ in range(3):
         level = np.asarray(cv2.resize(level, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.float32)
-        for kernel in _gabor_kernels():
-            response = np.abs(cv2.filter2D(level, -1, kernel))
-            energies.append(cv2.resize(response, (4, 4), interpolation=cv2.INTER_AREA))
+        responses = np.abs([cv2.filter2D(level, -1, kernel) for kernel in _gabor_kernels()])
+        energies.append(_quarters(level.shape[0]) @ responses @ _quarters(level.shape[1]).T)
     return np.array(energies, np.float32).ravel()
+
+
+@functools.cache
+def _quarters(length: int) -> Floats32:
+    """(4, length) weights that give the mean of each quarter."""
+    return np.eye(4, dtype=np.float32).repeat(length // 4, 1) / np.float32(length // 4)
 
 
 @functools.cache
@@ -63,16 +88,21 @@ def _gabor_kernels() -> list[Floats32]:
 
 def _local_binary_patterns(grey: Image) -> Floats32:
     """Shares of the 59 uniform patterns in each quadrant (Ojala et al. 2002)."""
-    brighter_than = np.minimum(grey[1:-1, 1:-1], 255 - _NOISE_LEVEL) + _NOISE_LEVEL
-    codes = np.zeros_like(brighter_than)
-    for row, column in _RING:
-        codes += codes + (grey[row : row + _HEIGHT - 2, column : column + _WIDTH - 2] > brighter_than)
-    counts = np.bincount((_QUADRANTS * 59 + _uniform_bins().take(codes)).ravel(), minlength=4 * 59)
-    return np.sqrt(counts / codes.size, dtype=np.float32)
+    # On the rows laid end to end, every step is one pass over unbroken memory. The rim's codes are never counted.
+    pixels, first, last = grey.ravel(), _WIDTH + 1, grey.size - _WIDTH - 1
+    brighter_than = np.minimum(pixels[first:last], 255 - _NOISE_LEVEL) + _NOISE_LEVEL
+    codes = np.zeros_like(pixels)
+    inner = codes[first:last]
+    for offset in _RING:
+        inner += inner
+        inner += (pixels[first + offset : last + offset] > brighter_than).view(np.uint8)
+    bins = cv2.LUT(codes.reshape(grey.shape), _uniform_bins())
+    counts = [cv2.calcHist([bins[quadrant]], [0], None, [59], [0, 59]) for quadrant in _QUADRANTS]
+    return np.sqrt(np.concatenate(counts).ravel() / ((_HEIGHT - 2) * (_WIDTH - 2)), dtype=np.float32)
 
 
 @functools.cache
-def _uniform_bins() -> Ints:
+def _uniform_bins() -> Image:
     """Patterns with at most two changes round the ring get a bin each; the rest share the last."""
     uniform = np.array([(code ^ (code >> 1 | code << 7 & 255)).bit_count() <= 2 for code in range(256)])
-    return np.where(uniform, uniform.cumsum() - 1, 58)
+    return np.where(uniform, uniform.cumsum() - 1, 58).astype(np.uint8)

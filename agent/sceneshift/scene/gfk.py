@@ -20,7 +20,8 @@ class ScenarioBank:
         self._by_rank = []
         for rank in set(ranks.tolist()) - {0}:
             members = np.flatnonzero(ranks == rank)
-            self._by_rank.append((members, np.array([scenarios[member].basis.T for member in members.tolist()])))
+            bases = np.array([scenarios[member].basis.T for member in members.tolist()])
+            self._by_rank.append((members, bases, np.einsum("srd,sd->sr", bases, self._means[members])))
 
     def plain_distances(self, window: Subspace) -> Floats:
         """Squared Euclidean distances between means."""
@@ -30,18 +31,18 @@ class ScenarioBank:
         """δᵀWδ for every scenario. Where either side has no subspace there is no flow, and W is the identity."""
         distances = self.plain_distances(window)
         if window.rank:
-            for members, bases in self._by_rank:
-                distances[members] = _along_flow(bases, window.basis, self._means[members] - window.mean)
+            in_window = (self._means - window.mean) @ window.basis
+            for members, bases, own_means in self._by_rank:
+                # One pass over the bases, since fetching them takes longer than the arithmetic.
+                products = bases.reshape(-1, len(window.mean)) @ np.column_stack([window.mean, window.basis])
+                products = products.reshape(*own_means.shape, -1)
+                distances[members] = _along_flow(products[..., 1:], own_means - products[..., 0], in_window[members])
         return distances
 
 
-def _along_flow(bases: Floats, window_basis: Floats, offsets: Floats) -> Floats:
-    """From bases (scenarios, rank, dimensions), the window's (dimensions, its rank) and offsets δ of the means."""
-    count, rank, dimensions = bases.shape
-    overlaps = (bases.reshape(-1, dimensions) @ window_basis).reshape(count, rank, -1)
+def _along_flow(overlaps: Floats, in_scenario: Floats, in_window: Floats) -> Floats:
+    """From the bases' products (scenarios, rank, the window's rank), and the offsets δ of the means in each basis."""
     left, cosines, right = np.linalg.svd(overlaps, full_matrices=False)
-    in_scenario = (bases @ offsets[..., None])[..., 0]
-    in_window = offsets @ window_basis
     alpha = np.einsum("srk,sr->sk", left, in_scenario)
     beta = np.einsum("skr,sr->sk", right, in_window)
 

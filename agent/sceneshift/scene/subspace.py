@@ -23,5 +23,8 @@ class Subspace:
 def fit_subspace(samples: Floats, rank: int) -> Subspace:
     """PCA of (frames, dimensions), to `rank` or as far as the frames reach."""
     mean = samples.mean(0)
-    _, singular_values, directions = np.linalg.svd(samples - mean, full_matrices=False)
-    return Subspace(mean, directions[singular_values > _LEAST_SINGULAR_VALUE][:rank].T)
+    centred = samples - mean
+    # There are far fewer frames than dimensions, so the frames' own products are the smaller problem.
+    squares, mixtures = np.linalg.eigh(centred @ centred.T)
+    kept = np.flatnonzero(squares > _LEAST_SINGULAR_VALUE**2)[::-1][:rank]
+    return Subspace(mean, centred.T @ (mixtures[:, kept] / np.sqrt(squares[kept])))

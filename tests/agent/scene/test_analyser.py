@@ -37,6 +37,16 @@ def test_windows_are_counted_in_source_frames(scene, step, closing):
     assert [n for n in range(1, 100, step) if analyser.wants(n) and analyser.add(n, grey)] == closing
 
 
+def test_projecting_in_int8_gives_what_the_stored_bases_do_as_floats(scene):
+    features = describe(thumbnail(picture()))[None]
+    families = np.split(features, np.cumsum(list(GREY.lengths.values()))[:-1], axis=1)
+    expected = [
+        (family - pca.mean.to_numpy()) @ pca.basis.to_numpy().T
+        for family, pca in zip(families, scene.reductions, strict=True)
+    ]
+    assert SceneMatcher(scene).project(features) == pytest.approx(np.hstack(expected), abs=1e-5)
+
+
 def answers(scene, pictures, **options):
     """For each window, the frame that closed it and whether its answer was worked out afresh."""
     analyser, given = SceneAnalyser(SceneMatcher(scene), LiveClock(), **options), {0: None}

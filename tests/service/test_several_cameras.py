@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import signal
+import socket
 import subprocess
 
 import pytest
@@ -87,6 +88,21 @@ def test_dead_stalled_and_corrupt_cameras_leave_the_other_alone(
     assert {status.get("camera_name") for status in heard(subscriber, "status")} == {None, "good", "flaky", "dead"}
     assert agent.stop() == 0
     assert "hunter2" not in agent.log + shown
+
+
+def test_a_camera_that_never_answers_keeps_no_other_from_connecting(start_agent, camera, artifact):
+    """A snapshot camera connects for every picture, and the silent one's attempt may last for ever here."""
+    patient = "from sceneshift.capture import feeds\nfeeds.OPEN_SECONDS = 600"
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        hung = {"source": f"rtsp://127.0.0.1:{silent.getsockname()[1]}/a"}
+        agent = start_agent(
+            *artifact, settings=cameras(hung=hung, good={"source": camera.snapshot_url}), prelude=patient
+        )
+        with silent.accept()[0]:
+            before = camera.snapshots
+            eventually(lambda: camera.snapshots > before + 5)
+            assert ids_in_next_frame(agent, "good")
 
 
 # Only turned pictures are struck: by an exception after SIGUSR1, and by a hang after SIGUSR2.

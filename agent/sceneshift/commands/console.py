@@ -77,6 +77,8 @@ def quieten_libraries() -> None:
         os.environ.setdefault(name, "1")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    # Else OpenCV opens one stream at a time, and a camera that does not answer keeps all the others from connecting.
+    os.environ.setdefault("OPENCV_FFMPEG_IS_THREAD_SAFE", "1")
     # JetPack 6 has no other Python, so its users can do nothing about this.
     warnings.filterwarnings("ignore", "ai-edge-litert support for Python 3.10", FutureWarning)
 

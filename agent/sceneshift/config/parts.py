@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from sceneshift.capture.settings import CaptureSettings
-from sceneshift.config.cameras import CameraConfig, CameraTable, camera_config, check_tables
+from sceneshift.config.cameras import CameraConfig, CameraTable, camera_config, check_one_trust, check_tables
 from sceneshift.config.errors import describe_error
 from sceneshift.counting.settings import CountingSettings
 from sceneshift.detectors.settings import DetectorSettings
@@ -77,11 +77,12 @@ def compose(keys: dict[str, Any], origin: str = "config") -> Config:
         msgspec.convert(keys, ConfigFile)
         parts: dict[str, Any] = {name: msgspec.convert(keys, part) for name, part in _PARTS.items()}
         check_tables(keys)
+        cameras = tuple(_camera(keys, table, origin) for table in keys.get("cameras") or [{}])
+        check_one_trust(cameras)
     except msgspec.ValidationError as error:
         raise BadInput(f"{origin}: {describe_error(error, ConfigFile)}") from error
     except ValueError as error:
         raise BadInput(f"{origin}: {error}") from error
-    cameras = tuple(_camera(keys, table, origin) for table in keys.get("cameras") or [{}])
     return Config(**msgspec.structs.asdict(msgspec.convert(keys, _OwnKeys)), **parts, cameras=cameras)
 
 

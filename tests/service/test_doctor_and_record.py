@@ -4,6 +4,7 @@ import signal
 import socket
 import subprocess
 
+import cv2
 import numpy as np
 
 from sceneshift.capture.footage import open_footage
@@ -25,6 +26,18 @@ def test_doctor_passes_a_sound_setup_and_publishes_nothing(camera, broker, subsc
     assert {verdicts(report)[part] for part in ("config", "state", "camera", "broker", "speed")} == {"ok"}
     assert "480×360" in report
     assert subscriber.messages == []
+
+
+def test_doctor_says_when_a_sub_stream_would_do_with_or_without_a_running_agent(start_agent, camera, tmp_path):
+    camera.pictures = [cv2.resize(picture, (1920, 1080)) for picture in camera.pictures]
+    artifact = ("--artifact", saved(small_artifact("a"), tmp_path))
+    alone = sceneshift("doctor", camera.url, *artifact).stdout
+    agent = start_agent(camera.url, *artifact)
+    agent.reaches(camera="ok")
+    beside = sceneshift("doctor", camera.url, *artifact, "--state-dir", agent.state).stdout
+    assert "running agent" in beside
+    for report in (alone, beside):
+        assert re.search(r"warn +stream +1920×1080 .*\n +fix: use the camera's sub-stream; \d+×\d+ or more", report)
 
 
 def test_doctor_finds_every_fault_in_one_go_and_says_what_to_do(tmp_path):

@@ -36,8 +36,19 @@ class RtspCamera(Peer):
         cv2.imwrite(str(self._picture), picture(walkers=STANDING))
 
     def start(self, size=(320, 240)):
-        script = Path(__file__).with_name("rtsp_server.py")
-        return self.launch([_SYSTEM_PYTHON, script, str(self.port), self._picture, *map(str, size)])
+        """One picture, as H.264 at 10 fps."""
+        return self._serve(
+            f"filesrc location={self._picture} ! jpegdec ! videoscale ! video/x-raw,width={size[0]},height={size[1]} "
+            "! imagefreeze is-live=true ! video/x-raw,framerate=10/1 "
+            "! x264enc tune=zerolatency speed-preset=ultrafast key-int-max=10 threads=1 ! rtph264pay"
+        )
+
+    def play(self, video, codec="h264"):
+        """An MP4 file, from its start for each client. The codec's parameters are sent only on connecting."""
+        return self._serve(f"filesrc location={video} ! qtdemux ! rtp{codec}pay")
+
+    def _serve(self, elements):
+        return self.launch([_SYSTEM_PYTHON, Path(__file__).with_name("rtsp_server.py"), str(self.port), elements])
 
 
 class HttpCamera:

@@ -67,6 +67,7 @@ def _messages(source: Source, setup: Setup) -> Generator[TracksMessage, None, No
             if frame := source.read(_POLL_SECONDS):
                 pipeline.selector.source_fps = source.fps
                 result = track_frame(pipeline, setup.runner, frame)
+                source.expect(pipeline.demand)
                 follow_up(pipeline, setup.runner)  # first, or the caller's own work would be timed as ours
                 if result.detected or not source.live:
                     fields = tracks_message(identity, result)

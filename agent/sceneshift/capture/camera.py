@@ -16,7 +16,7 @@ from sceneshift.capture.feeds import CameraFault, Feed
 from sceneshift.capture.newest import NewestFrame
 from sceneshift.capture.settings import CameraSettings
 from sceneshift.errors import BadInput
-from sceneshift.values import Frame, Image
+from sceneshift.values import Demand, Frame, Image
 from sceneshift.values.clock import unix_time
 
 log = logging.getLogger(__name__)
@@ -27,6 +27,7 @@ _STEADY_SECONDS = 30.0  # a feed that lasted this long resets the backoff
 _WEDGED_SECONDS = 300.0
 _BURST_SECONDS = 1.0  # a stream begins with all that was buffered while it opened
 _RATE_SECONDS = 4.0
+_UNCHANGED_SECONDS = 1.1  # the longest without a picture; just over a second, when a key frame often comes
 _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 _FLIPS = {"horizontal": 1, "vertical": 0}
 
@@ -51,7 +52,7 @@ class Camera:
         self._number = 0
         self._picture: Image = np.empty((0, 0), np.uint8)
         self._seen_at: float | None = None
-        self._heard_at = self._changed_at = time.monotonic()
+        self._heard_at = self._changed_at = self._offered_at = time.monotonic()
 
     @property
     def state(self) -> str:
@@ -74,6 +75,9 @@ class Camera:
         if time.monotonic() - self._heard_at > _WEDGED_SECONDS:
             raise OSError(f"the driver of camera {self.name} hangs, and only a restart can free it")
         return self._newest.take(timeout)
+
+    def expect(self, demand: Demand) -> None:
+        self._newest.demand = demand
 
     def close(self) -> None:
         self._closed = True
@@ -113,12 +117,14 @@ class Camera:
         if 1 <= feed.stated_fps <= 240:
             self.fps = feed.stated_fps
         while not self._closed:
+            feed.may_put_off = self._newest.demand.changes_only and not self.tap
             feed.advance()
             now = self._heard_at = time.monotonic()
             self._number += 1 + feed.skipped
             if now - opened > _BURST_SECONDS:
                 self._measure_rate(arrivals, now)
-            spare = not self.tap and not damaged_since and not self._newest.wanted(now + 1 / self.fps)
+            same = feed.may_put_off and feed.unchanged and now - self._offered_at < _UNCHANGED_SECONDS
+            spare = not self.tap and not damaged_since and (same or not self._newest.wanted(now, now + 1 / self.fps))
             if self.state == "ok" and spare:
                 self._seen_at = now
             elif (image := _decoded(feed)) is not None:
@@ -141,7 +147,7 @@ class Camera:
         size = (image.shape[1], image.shape[0])
         if self.state != "ok" or size != self.size:
             log.info("camera %s: %d×%d", self.name, *size)
-        self.size, self._seen_at, self._fault = size, now, None
+        self.size, self._seen_at, self._offered_at, self._fault = size, now, now, None
         frame = Frame(self._number, now, unix_time() - (time.monotonic() - now), size, image)
         self._newest.put(frame)
         if tap := self.tap:

@@ -11,11 +11,13 @@ import cv2
 import numpy as np
 
 from sceneshift.capture.aspect import pixel_aspect
+from sceneshift.capture.lazy_decoder import Packet
 from sceneshift.capture.settings import CameraSettings
-from sceneshift.values import Image
+from sceneshift.values import Image, Size
 
 OPEN_SECONDS = 10.0  # a healthy stream takes 3, and more when its key frames are far apart
 _CLOCK_DRIFT = 0.02  # how much slower than ours a camera's clock may run without counting as lag
+_JPEG = b"mjpg"
 
 
 class CameraFault(Exception):
@@ -25,8 +27,10 @@ class CameraFault(Exception):
 class Feed(ABC):
     stated_fps = 0.0
     pixel_aspect = 1.0
-    skipped = 0  # damaged frames that the last `advance` passed over
+    skipped = 0  # frames that the last `advance` passed over, such as damaged ones
     closing_seconds = 0.0
+    may_put_off = False  # decoding, until `image` is called
+    unchanged = False  # since the last `image`, as far as can be told without decoding
 
     @abstractmethod
     def advance(self) -> None:
@@ -65,7 +69,7 @@ class _OpenCvFeed(Feed):
 
     def image(self) -> Image | None:
         decoded, image = self._capture.retrieve()
-        return np.asarray(image, np.uint8) if decoded else None
+        return np.asarray(image, np.uint8) if decoded and image is not None else None
 
     def close(self) -> None:
         self._capture.release()
@@ -104,6 +108,28 @@ class StreamFeed(_OpenCvFeed):
         # Motion JPEG over HTTP has no clock of its own, and FFmpeg invents one.
         self._max_lag = settings.max_lag if url.startswith("rtsp") else 0
         self._lag = Lag()
+        self.codec = int(capture.get(cv2.CAP_PROP_FOURCC)).to_bytes(4, "little", signed=True).lower()
+        self.size: Size = int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
+        if self.codec == _JPEG:
+            self.leave_undecoded()
+
+    def leave_undecoded(self) -> None:
+        """Call before the first `advance`, which then costs next to nothing and gives a `packet`."""
+        self._capture.set(cv2.CAP_PROP_FORMAT, -1)
+
+    def packet(self) -> Packet:
+        """A key frame comes with the stream's parameters, which some cameras state only on connecting."""
+        is_key = bool(self._capture.get(cv2.CAP_PROP_LRF_HAS_KEY_FRAME))
+        indices = [int(self._capture.get(cv2.CAP_PROP_CODEC_EXTRADATA_INDEX)), 0] if is_key else [0]
+        parts = [self._capture.retrieve(flag=index)[1] for index in indices]
+        return Packet(b"".join(part.tobytes() for part in parts if part is not None), is_key)
+
+    def image(self) -> Image | None:
+        content = super().image()
+        if self.codec != _JPEG or content is None:
+            return content
+        image = cv2.imdecode(content, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+        return None if image is None else np.asarray(image, np.uint8)
 
     def advance(self) -> None:
         super().advance()

@@ -4,7 +4,7 @@ import threading
 import time
 from collections import deque
 
-from sceneshift.values import Frame
+from sceneshift.values import Demand, Frame
 
 _SURE_SHARE = 0.8  # of the pipeline's quickest recent turn
 
@@ -16,13 +16,16 @@ class NewestFrame:
         self._closed = False
         self._taken_at: float | None = None
         self._turns: deque[float] = deque([0.0], maxlen=4)
+        self.demand = Demand()
 
     @property
     def drained(self) -> bool:
         return self._closed and self._frame is None
 
-    def wanted(self, replaced_at: float) -> bool:
-        """False for a frame that is sure to be replaced before the pipeline returns, so need not be converted."""
+    def wanted(self, captured: float, replaced_at: float) -> bool:
+        """False for a frame that the pipeline would pass over, or that is sure to be replaced before it returns."""
+        if captured < self.demand.not_before:
+            return False
         with self._changed:
             return self._taken_at is None or replaced_at > self._taken_at + _SURE_SHARE * min(self._turns)
 

@@ -6,11 +6,12 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 from sceneshift.capture.camera import Camera
-from sceneshift.capture.feeds import Feed, HttpFeed, StreamFeed, UsbFeed
+from sceneshift.capture.feeds import Feed, HttpFeed, UsbFeed
 from sceneshift.capture.footage import open_footage
 from sceneshift.capture.pipe import PipeFeed
 from sceneshift.capture.playback import EveryFrame, RealtimePlayback
 from sceneshift.capture.ribbon import open_jetson, open_rpicam
+from sceneshift.capture.rtsp import open_rtsp
 from sceneshift.capture.settings import CameraSettings, CaptureSettings, is_unchecked_https, names_camera
 from sceneshift.capture.source import Source
 from sceneshift.errors import BadInput
@@ -33,6 +34,8 @@ def open_source(settings: CaptureSettings) -> Source:
 
 
 def _camera(source: str, settings: CameraSettings) -> Camera:
+    if settings.decoder != "software" and not source.lower().startswith(("rtsp://", "rtsps://")):
+        raise BadInput(f"camera.decoder = {settings.decoder!r} works only with an rtsp:// or rtsps:// address")
     if "://" in source:
         return _stream(source, settings)
     kind, _, number = source.partition(":")
@@ -71,7 +74,7 @@ def _stream(source: str, settings: CameraSettings) -> Camera:
     if is_unchecked_https(source, settings):
         log.warning("camera %s: its certificate is not checked; set `verify` or `ca_file` under [camera]", name)
     return Camera(
-        name, partial(HttpFeed if url.scheme.startswith("http") else StreamFeed, url.geturl(), settings), settings
+        name, partial(HttpFeed if url.scheme.startswith("http") else open_rtsp, url.geturl(), settings), settings
     )
 
 

@@ -26,15 +26,16 @@ _KEPT_LOG_BYTES = 4000
 
 class PipeFeed(Feed):
     closing_seconds = 3.0  # NVIDIA's camera daemon recovers badly from a client that was killed
+    _frames_are = "JPEG"
 
-    def __init__(self, command: Sequence[str], settings: CameraSettings) -> None:
+    def __init__(self, command: Sequence[str], settings: CameraSettings, stdin: int = subprocess.DEVNULL) -> None:
         self._program, self._timeout, self._patience = command[0], settings.timeout, OPEN_SECONDS
         self.stated_fps = settings.fps
         try:
             # In a session of its own, so that a terminal's Ctrl-C or hang-up reaches only the agent.
             self._process = subprocess.Popen(
                 command,
-                stdin=subprocess.DEVNULL,
+                stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 start_new_session=True,
@@ -44,23 +45,23 @@ class PipeFeed(Feed):
         assert self._process.stdout and self._process.stderr
         self._frames, self._log = self._process.stdout, self._process.stderr
         self._open_pipes = [self._log, self._frames]
-        self._buffer, self._jpeg, self._log_end = bytearray(), bytearray(), b""
+        self._buffer, self._frame, self._log_end = bytearray(), bytearray(), b""
         self._asked_to_stop = threading.Lock()
         # Somebody's own command may repeat an address with its password.
         self._quotable = tuple(command) != settings.command
 
     def advance(self) -> None:
         deadline = time.monotonic() + self._patience
-        while (jpeg := cut_frame(self._buffer)) is None:
+        while (frame := self._cut_frame()) is None:
             if not self._open_pipes:
                 raise self._fault("ended")
             if time.monotonic() >= deadline or len(self._buffer) > _LARGEST_FRAME:
-                raise self._fault(f"gave no JPEG frame for {self._patience:g} s")
+                raise self._fault(f"gave no {self._frames_are} frame for {self._patience:g} s")
             self._fill(deadline)
-        self._jpeg, self._patience = jpeg, self._timeout
+        self._frame, self._patience = frame, self._timeout
 
     def image(self) -> Image | None:
-        image = cv2.imdecode(np.frombuffer(self._jpeg, np.uint8), cv2.IMREAD_COLOR)
+        image = cv2.imdecode(np.frombuffer(self._frame, np.uint8), cv2.IMREAD_COLOR)
         return None if image is None else np.asarray(image, np.uint8)
 
     def interrupt(self) -> None:
@@ -80,6 +81,9 @@ class PipeFeed(Feed):
         self._process.wait()
         self._frames.close()
         self._log.close()
+
+    def _cut_frame(self) -> bytearray | None:
+        return cut_frame(self._buffer)
 
     def _fill(self, deadline: float) -> None:
         for pipe in select.select(self._open_pipes, [], [], max(deadline - time.monotonic(), 0))[0]:

@@ -7,7 +7,7 @@ import time
 
 from sceneshift.capture.footage import Footage, Reader
 from sceneshift.capture.newest import NewestFrame
-from sceneshift.values import Frame
+from sceneshift.values import Demand, Frame
 from sceneshift.values.clock import unix_time
 
 log = logging.getLogger(__name__)
@@ -46,6 +46,9 @@ class EveryFrame:
         _note_early_end(self._footage, self._number)
         return None
 
+    def expect(self, demand: Demand) -> None:
+        pass
+
     def close(self) -> None:
         self._reader.close()
 
@@ -77,6 +80,9 @@ class RealtimePlayback:
             raise self._failure
         return self._newest.take(timeout)
 
+    def expect(self, demand: Demand) -> None:
+        self._newest.demand = demand
+
     def close(self) -> None:
         self._stop.set()
         if self._thread.is_alive():
@@ -99,7 +105,7 @@ class RealtimePlayback:
             # A decoder that has fallen behind catches up by converting only a few frames a second.
             stale = now > due + period and now - last_offered < 2 * period
             # Where the rate varies, the next frame may be long in coming.
-            replaced = reader.steady and not self._newest.wanted(due + period)
+            replaced = reader.steady and not self._newest.wanted(due, due + period)
             if number < self._footage.length and (stale or replaced):
                 self._stop.wait(due - now)
                 continue

@@ -20,6 +20,7 @@ class CameraSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     timeout: Annotated[float, msgspec.Meta(ge=0.5, le=60)] = 3.0  # without a frame, before the camera counts as lost
     frozen_after: Annotated[float, msgspec.Meta(ge=0, le=86400)] = 60.0  # of one unchanging picture; 0 never
     max_lag: Annotated[float, msgspec.Meta(ge=0, le=3600)] = 5.0  # behind an RTSP stream's own clock; 0 any
+    decoder: Literal["software", "v4l2", "jetson"] = "software"  # of an RTSP stream
     decoder_threads: Annotated[int, msgspec.Meta(ge=1, le=16)] = 1
     pixel_aspect: Annotated[float, msgspec.Meta(ge=0.25, le=4)] | None = None  # width over height; else as stated
     snapshot_fps: Annotated[float, msgspec.Meta(ge=0.1, le=60)] = 5.0  # the most requests a second

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from sceneshift.values import Frame, Size
+from sceneshift.values import Demand, Frame, Size
 
 
 class Framing(Protocol):
@@ -45,5 +45,8 @@ class Source(Framing, Protocol):
 
     def read(self, timeout: float) -> Frame | None:
         """The newest frame not yet read, or None if there was none in time."""
+
+    def expect(self, demand: Demand) -> None:
+        """Holds until the next call. A source may still give frames that are not wanted."""
 
     def close(self) -> None: ...

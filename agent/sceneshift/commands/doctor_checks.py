@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import functools
 import itertools
 import logging
 import math
@@ -10,7 +11,7 @@ import shutil
 import socket
 import struct
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from typing import Any, Literal
 import psutil
 
 from sceneshift.artifact.envelope import LARGEST_FILE, open_envelope
+from sceneshift.artifact.file import load_artifact
 from sceneshift.capture.feeds import OPEN_SECONDS
 from sceneshift.capture.opening import open_source
 from sceneshift.capture.settings import CaptureSettings, is_unchecked_https
@@ -35,8 +37,11 @@ from sceneshift.mqtt.client import NotConnected, connect_once
 from sceneshift.runner.runner import workers_for
 from sceneshift.selection.settings import SelectionSettings
 from sceneshift.system.state import state_directory
+from sceneshift.values import Size
 
 _DARKEST = 8  # of 255
+_INPUT_SHAPE = 0.6  # a combo takes about this many pixels, times its size squared
+_WASTEFUL_PIXELS = 3  # times that; 720p is not, with the bundled artifact
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,9 @@ class Finding:
     part: str
     text: str
     fix: str = ""
+
+
+_Advice = Callable[[Size], Iterator[Finding]]
 
 
 def examine(config: Config) -> Iterator[Finding]:
@@ -95,7 +103,8 @@ def _cameras(config: Config, status: dict[str, Any] | None) -> Iterator[Finding]
         cameras = dict.fromkeys(running, config.capture)
 
     def examine_one(name: str | None) -> list[Finding]:
-        own = _camera_of_agent(running[name]) if name in running else _camera(cameras[name])
+        advise = functools.partial(_sub_stream, config, cameras[name])
+        own = _camera_of_agent(running[name], advise) if name in running else _camera(cameras[name], advise)
         found = [*_despite_errors("camera", own), *_https(cameras[name])]
         return [replace(finding, text=f"{name}: {finding.text}") if name else finding for finding in found]
 
@@ -103,15 +112,16 @@ def _cameras(config: Config, status: dict[str, Any] | None) -> Iterator[Finding]
         yield from itertools.chain.from_iterable(pool.map(examine_one, cameras))
 
 
-def _camera_of_agent(status: dict[str, Any]) -> Iterator[Finding]:
+def _camera_of_agent(status: dict[str, Any], advise: _Advice) -> Iterator[Finding]:
     if status["camera"] == "ok":
         yield Finding("ok", "camera", f"gives the running agent {status['source_fps']:g} fps")
+        yield from advise(status.get("source_size", (0, 0)))
     else:
         text = f"{status['camera']}: {status['camera_error'] or 'no frame yet'}"
         yield Finding("FAIL", "camera", text, "check its cable and power, and `source`; the agent keeps trying")
 
 
-def _camera(capture: CaptureSettings) -> Iterator[Finding]:
+def _camera(capture: CaptureSettings, advise: _Advice) -> Iterator[Finding]:
     if not capture.source:
         yield Finding("warn", "camera", "no source is set", "set `source` in the config, or name one after `doctor`")
         return
@@ -132,6 +142,21 @@ def _camera(capture: CaptureSettings) -> Iterator[Finding]:
             yield Finding("warn", "camera", f"{text}, but the picture is black", "check the lens cap and the light")
         else:
             yield Finding("ok", "camera", text)
+        yield from advise(frame.size)
+
+
+def _sub_stream(config: Config, capture: CaptureSettings, size: Size) -> Iterator[Finding]:
+    if "://" not in (capture.source or "") or capture.camera.decoder != "software":
+        return
+    try:
+        artifact = load_artifact(active_artifact_path(config.artifact, config.state_dir)).artifact
+    except (BadInput, OSError):
+        return  # the artifact's own check reports it
+    used = _INPUT_SHAPE * max(combo.size for combo in artifact.combos) ** 2
+    if (excess := size[0] * size[1] / used) >= _WASTEFUL_PIXELS:
+        text = f"{size[0]}×{size[1]} is {excess:.0f} times the pixels that any detector takes, and all are decoded"
+        enough = "×".join(str(round(side / math.sqrt(excess))) for side in size)
+        yield Finding("warn", "stream", text, f"use the camera's sub-stream; {enough} or more does as well")
 
 
 def _https(capture: CaptureSettings) -> Iterator[Finding]:

@@ -10,11 +10,13 @@ from sceneshift.selection.band import Band, on_whole_frame
 from sceneshift.selection.selector import Selector
 from sceneshift.tracking.camera_motion import CameraMotion, Motion
 from sceneshift.tracking.tracker import Tracker
-from sceneshift.values import Frame, Image, Result, Size, Switch, Track
+from sceneshift.values import Demand, Frame, Image, Result, Size, Switch, Track
 from sceneshift.values.clock import Clock
 from sceneshift.values.family import Combo
 from sceneshift.values.jobs import Job, JobResult
 from sceneshift.values.thumbnails import FrameSummaries, FromPixels
+
+_IDLE_LOOK_SECONDS = 0.19  # between the frames of an empty, still scene that are checked for a change
 
 
 class Pipeline:
@@ -101,6 +103,14 @@ class Pipeline:
             self.selector.observe_probe(combo, self._seconds_of(probe))
             self.selector.crowd.add_probe(found.boxes[found.scores >= combo.threshold], self._tracks, self._frame.size)
         return self._job(self.selector.combo, self._frame) if self._detected and self._choose_combo() else None
+
+    @property
+    def demand(self) -> Demand:
+        """After a frame, for the source."""
+        time, selector = self._frame.captured, self.selector
+        if selector.saves_cpu and self._stillness and self._stillness.settled(time):
+            return Demand(max(time + _IDLE_LOOK_SECONDS, selector.next_frame_at), changes_only=True)
+        return Demand(selector.next_frame_at)
 
     def end_tracks(self) -> None:
         """For a camera that has been lost. Whoever calls this tells the consumers."""

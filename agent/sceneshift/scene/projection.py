@@ -34,4 +34,4 @@ class Projection:
             for family, basis in zip(families, self._bases, strict=True)
             for start in range(0, len(basis), _ROWS_AT_ONCE)
         ]
-        return np.hstack(parts) * self._scales
+        return np.asarray(np.hstack(parts) * self._scales)

@@ -41,6 +41,10 @@ class Stillness:
     def resting(self, time: float) -> bool:
         return self._awake_at is not None and time - self._awake_at >= _EMPTY_FOR_SECONDS
 
+    def settled(self, time: float) -> bool:
+        """Resting, and not waiting to see whether a change was the start of a movement."""
+        return self.resting(time) and time - self._changed_at >= _MOTION_GAP_SECONDS
+
     def keep_awake(self, time: float) -> None:
         """Somebody is there. A person standing still keeps a track, so keeps the detector awake."""
         self._awake_at, self._reference = time, None

@@ -107,6 +107,10 @@ class Selector:
         return min(self._requirements.fps, self.source_fps)
 
     @property
+    def saves_cpu(self) -> bool:
+        return self._requirements.effort != "best"
+
+    @property
     def wanted_fps(self) -> float:
         """More frames a second than this are not worth their CPU. It is never below the budget."""
         return self._rates()[self._rate_step]

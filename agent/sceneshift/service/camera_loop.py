@@ -88,6 +88,7 @@ class CameraLoop:
             "camera_error": problem,
             "camera_outages": self._outages,
             "source_fps": round(self.source.fps, 1),
+            "source_size": list(self.source.size),
         }
         if self.name:
             status |= {"priority": self._priority} | self._turns.report(self._number)
@@ -143,6 +144,7 @@ class CameraLoop:
             if self._updates.fails_trial(ready, error):
                 return
             raise
+        self.source.expect(pipeline.demand)
         self._lost = False
         self.reporter.frame(result)
         self._meter.count(result, time.monotonic() - began)

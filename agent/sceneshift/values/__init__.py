@@ -28,6 +28,14 @@ class Frame:
 
 
 @dataclass(frozen=True)
+class Demand:
+    """Which of a live source's frames a pipeline has a use for. The others need not be converted, or even decoded."""
+
+    not_before: float = float("-inf")  # on the clock of `Frame.captured`
+    changes_only: bool = False  # the scene is empty and still, so one picture a second will do until it changes
+
+
+@dataclass(frozen=True)
 class Detections:
     boxes: Floats  # (n, 4)
     scores: Floats  # (n,), 0..1

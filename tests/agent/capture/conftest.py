@@ -4,7 +4,7 @@ import pytest
 
 from sceneshift.capture.opening import open_source
 from sceneshift.capture.settings import CameraSettings, CaptureSettings
-from tests.support.cameras import camera  # noqa: F401
+from tests.support.cameras import camera, rtsp_camera  # noqa: F401
 
 
 @pytest.fixture

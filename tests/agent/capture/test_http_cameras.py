@@ -28,13 +28,13 @@ def follow(source, frames):
 
 def test_a_corrupt_jpeg_costs_one_frame(camera):
     camera.spoil = lambda number, part: blanked(part) if number % 10 == 9 else part
-    skipped = []
+    damaged = []
     with contextlib.closing(HttpFeed(camera.url, CameraSettings(timeout=30))) as feed:
-        for _ in range(19):
+        for _ in range(21):
             feed.advance()
-            skipped.append(feed.skipped)
-            assert feed.image().shape[1::-1] == camera.size
-    assert (skipped, camera.streams) == ([0] * 9 + [1] + [0] * 8 + [1], 1)
+            damaged.append((image := feed.image()) is None)
+            assert image is None or image.shape[1::-1] == camera.size
+    assert (damaged, camera.streams) == ([number % 10 == 9 for number in range(21)], 1)
 
 
 @pytest.mark.parametrize("address", ["url", "snapshot_url"])

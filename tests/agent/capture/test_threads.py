@@ -39,6 +39,6 @@ def test_the_lender_is_free_for_the_next_borrower(watch, camera, monkeypatch, ca
     monkeypatch.setattr(NewestFrame, "take", fail)
     ours, theirs = socket.socketpair()
     with ours, theirs:
-        lend_frames(source, theirs)
+        lend_frames({None: source}, theirs)
         eventually(lambda: source.tap is None)
     assert "lending frames" in caplog.text

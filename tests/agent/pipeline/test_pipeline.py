@@ -53,6 +53,21 @@ def test_an_empty_still_scene_idles_with_a_look_every_second_and_wakes_at_once(a
     assert results[85].tracks
 
 
+@pytest.mark.parametrize(("effort", "idle_looks"), [("balanced", 10), ("best", 60)])
+def test_an_idle_pipeline_asks_for_five_frames_a_second_until_somebody_comes(artifact, effort, idle_looks):
+    selector = Selector(artifact, Requirements(FPS, 30, pinned="stride-s@224", effort=effort))
+    pipeline, runner, given = Pipeline(selector, None, VirtualClock(artifact.profile)), Runner(), {}
+    for index in range(165):
+        if not given or index / 30 >= pipeline.demand.not_before:
+            image = picture(index / 30, [Walker(200, 330, 170)] * (index > 151))
+            given[index] = track_frame(pipeline, runner, Frame(index + 1, index / 30, 0, SIZE, image))
+            if index in range(90, 150):
+                assert pipeline.demand.changes_only == (effort != "best")
+    assert len(given.keys() & range(90, 150)) == idle_looks
+    assert all(given[index].tracks for index in range(158, 165))
+    assert not pipeline.demand.changes_only
+
+
 def test_a_person_standing_still_is_never_lost_to_idling(artifact):
     results = play(artifact, lambda _: [Walker(200, 330, 170)], 10)
     assert all(result.detected and [track.id for track in result.tracks] == [1] for result in results[1:])

@@ -76,7 +76,7 @@ def _children_seconds() -> float:
 
 
 def _compile_cheaply(folder: Path) -> None:
-    """What the command does, which has no way to ask for one size of a family."""
+    """What the command does with a high `--frames`. It has no way to ask for one size of a family."""
     families = [msgspec.structs.replace(bundled_families()["stride-s"], sizes=(224,))]
     recordings = sweep(open_sequences([folder]), families)
     pack(Compiler(families, choose_profile("pi4", families)).compile(recordings, Options())[0])

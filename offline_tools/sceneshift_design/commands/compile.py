@@ -6,8 +6,9 @@ from pathlib import Path
 
 from sceneshift.artifact.file import pack, unpack
 from sceneshift.system.storage import check_writable, write_atomically
+from sceneshift.values.family import Family
 from sceneshift_design.commands.arguments import AUTO, FPS, PROFILE_HELP, add_shared, auto_or_between, between
-from sceneshift_design.datasets.sequence import open_sequences
+from sceneshift_design.datasets.sequence import Sequence, open_sequences
 from sceneshift_design.design.compiler import Compiler, with_notes
 from sceneshift_design.design.design import Options
 from sceneshift_design.design.validation import Pairs
@@ -17,7 +18,11 @@ from sceneshift_design.profiles import choose_profile
 from sceneshift_design.report.file import write_report
 from sceneshift_design.report.findings import Findings, on_shipped_boards
 from sceneshift_design.specialists.specialiser import Specialiser
-from sceneshift_design.sweep.sweep import sweep
+from sceneshift_design.sweep import cache
+from sceneshift_design.sweep.combos import runnable
+from sceneshift_design.sweep.recording import Recording
+from sceneshift_design.sweep.stretches import MOST_FRAMES, STRETCH_FRAMES, choose_stretches, stated_length
+from sceneshift_design.sweep.sweep import sweep, sweep_stretches
 
 log = logging.getLogger(__name__)
 
@@ -34,9 +39,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--keep-all", action="store_true", help="keep the combos that win at no speed on this footage")
     minutes = "train a small detector for each kind of scene in the footage, for this long in all"
     add("--specialise", "--specialize", type=between(float, 0.01, 10_000), metavar="MINUTES", help=minutes)
+    most = "of longer footage, design on stretches with this many frames in all (default: %(default)s)"
+    add("--frames", type=between(int, STRETCH_FRAMES, 10**9), default=MOST_FRAMES, metavar="N", help=most)
     add_shared(parser)
 
 
+@cache.limited()
 def run(args: argparse.Namespace) -> None:
     for path in filter(None, (args.output, args.report)):
         check_writable(path)
@@ -46,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
     compiler = Compiler(families, profile, [family.name for family in families if args.detectors or args.keep_all])
     specialiser = Specialiser(compiler, args.specialise, args.scheduler) if args.specialise else None
     sequences = open_sequences(args.sequences)
-    recordings = sweep(sequences, families, args.scheduler)
+    sequences, recordings, sampling = _swept(sequences, families, args)
     sizes = {"scenarios": args.scenarios, "rank": args.rank}
     options = Options(args.fps, **{field: value for field, value in sizes.items() if value != AUTO})
     tune = [field for field in sizes if sizes[field] == AUTO]
@@ -55,7 +63,7 @@ def run(args: argparse.Namespace) -> None:
         artifact, pairs = with_notes(specialised.artifact, compiler.caveats(specialised.artifact, recordings)), Pairs()
     else:
         artifact, pairs = compiler.compile(recordings, options, tune)
-    artifact = with_notes(artifact, specialised.notes if specialised else ())
+    artifact = with_notes(artifact, [*sampling, *(specialised.notes if specialised else ())])
     content = pack(artifact)
     write_atomically(args.output, content)
     for note in artifact.provenance.notes:
@@ -71,3 +79,17 @@ def run(args: argparse.Namespace) -> None:
         trials = [Trial(*pair) for pair in pairs or [(recording, artifact) for recording in recordings]]
         boards = on_shipped_boards(trials, artifact.profile)
         write_report(args.report, Findings.of(artifact, sequences, recordings, trials, split, boards))
+
+
+def _swept(
+    sequences: list[Sequence], families: list[Family], args: argparse.Namespace
+) -> tuple[list[Sequence], list[Recording], list[str]]:
+    """Each recording's sequence, the recordings, and a note if they are only stretches."""
+    frames = sum(map(stated_length, sequences))
+    # A specialist learns from every frame, and recorded detections are read whole.
+    if frames <= args.frames or args.specialise or len(runnable(families)) < len(families):
+        return sequences, sweep(sequences, families, args.scheduler), []
+    swept = sweep_stretches(choose_stretches(sequences, args.frames), families, args.scheduler)
+    used = sum(recording.length for _, recording in swept)
+    note = f"designed on {len(swept)} stretches, with {used:,} of the {frames:,} frames; --frames takes more"
+    return [sequence for sequence, _ in swept], [recording for _, recording in swept], [note]

@@ -26,6 +26,7 @@ from sceneshift_design.profiles import choose_profile, completed, profile_notes
 from sceneshift_design.report.file import write_report
 from sceneshift_design.report.findings import Findings, on_shipped_boards, score_trials
 from sceneshift_design.report.portraits import portraits
+from sceneshift_design.sweep import cache
 from sceneshift_design.sweep.recording import Recording, footage_notes
 from sceneshift_design.sweep.sweep import sweep
 
@@ -54,6 +55,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_shared(parser)
 
 
+@cache.limited()
 def run(args: argparse.Namespace) -> None:
     slowdown = Slowdown.parse(args.slowdown)
     files = args.artifact or [bundled_artifact()]

@@ -15,6 +15,7 @@ from sceneshift_design.labelling.stretches import choose_stretches
 from sceneshift_design.labelling.teachers import BUNDLED, DEFAULT_TEACHER, choose_teacher
 from sceneshift_design.labelling.views import study
 from sceneshift_design.labelling.writing import SHEET, check_replaceable, write_sequence
+from sceneshift_design.sweep import cache
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--rate", type=between(float, 0.5, 1000), metavar="N", help="frames that the teacher sees in each second")
 
 
+@cache.limited()
 def run(args: argparse.Namespace) -> None:
     footage = _named_apart([_measured(open_footage(path)) for path in dict.fromkeys(args.videos)])
     if args.output.exists() and not args.output.is_dir():

@@ -26,6 +26,7 @@ from sceneshift_design.platforms.prediction import Prediction, most_cameras, pre
 from sceneshift_design.profiles import choose_profile, profile_notes, shipped_profiles
 from sceneshift_design.report.file import write_report
 from sceneshift_design.report.findings import Findings
+from sceneshift_design.sweep import cache
 from sceneshift_design.sweep.recording import Recording, footage_notes
 from sceneshift_design.sweep.sweep import sweep
 
@@ -46,6 +47,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_shared(parser)
 
 
+@cache.limited()
 def run(args: argparse.Namespace) -> int:
     if args.report:
         check_writable(args.report)

@@ -30,7 +30,7 @@ def portraits(
     places, distances = [], []
     for sequence, recording in zip(sequences, recordings, strict=True):
         step = -(-recording.length // _FRAMES_TRIED)
-        places += [(sequence, index) for index in range(0, recording.length, step)]
+        places += [(sequence, recording.start + index) for index in range(0, recording.length, step)]
         distances += [
             np.square(means - frame).sum(1)
             for frame in project(recording.features_under(RECIPES[scene.recipe])[::step])

@@ -1,5 +1,6 @@
 """A stretch of footage with the detectors it still lacks: the unit of work, of caching and of resuming."""
 
+import contextlib
 import hashlib
 import itertools
 from collections.abc import Iterator
@@ -35,7 +36,26 @@ def fingerprint(thumbnails: Image) -> str:
 
 def survey(footage: Footage) -> Arrays:
     """One pass from the beginning, which also finds the true length: a video's header may be wrong."""
-    summaries = [(thumbnail(image), colours(image)) for image in footage.images()]
+    return _summaries(footage.images())
+
+
+def survey_part(job: tuple[Footage, tuple[int, ...]]) -> Arrays:
+    """The same pass, for the frames with these indices only. `length` is that of all the footage."""
+    wanted, length = set(job[1]), 0
+
+    def images() -> Iterator[Image]:
+        nonlocal length
+        with contextlib.closing(job[0].reader()) as reader:
+            while reader.advance():
+                if length in wanted:
+                    yield reader.image()
+                length += 1
+
+    return _summaries(images()) | {"length": np.array(length)}
+
+
+def _summaries(images: Iterator[Image]) -> Arrays:
+    summaries = [(thumbnail(image), colours(image)) for image in images]
     return {"thumbnails": np.array([grey for grey, _ in summaries]), "colours": np.array([c for _, c in summaries])}
 
 

@@ -66,6 +66,7 @@ class Recording:
     stills: bool = False  # unrelated pictures, so far apart in time that nothing is tracked from one to the next
     colours: Floats32 | None = None  # (frames, n)
     whole: "tuple[Recording, slice] | None" = None  # what this is a part of, whose features it shares
+    start: int = 0  # frames of its sequence before it, if only a stretch was swept
 
     @property
     def length(self) -> int:
@@ -109,7 +110,8 @@ def footage_notes(recordings: Sequence[Recording]) -> list[str]:
     notes = []
     if (frames := sum(recording.length for recording in recordings)) < _FEW_FRAMES:
         notes.append(f"there {'is 1 frame' if frames == 1 else f'are only {frames} frames'}, so the figures are rough")
-    for recording in sorted(recordings, key=lambda recording: recording.name):
+    # Later stretches of long footage are often empty or dark, and rightly so.
+    for recording in sorted((each for each in recordings if not each.start), key=lambda each: each.name):
         if not recording.labels.scored.any():
             notes.append(f"{recording.name} has no labelled people, so its HOTA is 0 whatever runs")
         if recording.thumbnails.max() < _BLACK:

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -13,7 +14,7 @@ from sceneshift.artifact.file import load_artifact
 from sceneshift.detectors.kinds import STRIDE_SIZES, bundled_families
 from tests.support.programs import DESIGN, design, eventually, refusal, sceneshift, succeeded
 from tests.support.scenes import SIZE, TWO_WALKERS, Walker, picture, write_sequence
-from tests.support.workstation import CHEAP, PROFILE
+from tests.support.workstation import CHEAP, PROFILE, stride_at
 
 
 def test_the_same_footage_and_profile_give_the_same_bytes(workstation, short, tmp_path):
@@ -23,6 +24,17 @@ def test_the_same_footage_and_profile_give_the_same_bytes(workstation, short, tm
     moved, fresh = shutil.copytree(short, tmp_path / "moved"), os.environ | {"SCENESHIFT_CACHE": str(tmp_path / "c")}
     succeeded(design("compile", other, moved, *CHEAP, "-o", tmp_path / "b.ssa", env=fresh))
     assert (tmp_path / "a.ssa").read_bytes() == (tmp_path / "b.ssa").read_bytes()
+
+
+def test_long_footage_is_designed_on_stretches_and_the_artifact_says_so(workstation, tmp_path, monkeypatch):
+    monkeypatch.setattr("sceneshift_design.commands.compile.choose_families", lambda _: [stride_at(224)])
+    footage = write_sequence(tmp_path / "long", frames=620, size=(160, 120), walkers=[Walker(60, 115, 90)])
+    outputs = ("-o", tmp_path / "a.ssa", "--report", tmp_path / "a.html")
+    succeeded(workstation("compile", footage, "--profile", "pi4", "--frames", 300, "--scenarios", 1, *outputs))
+    provenance = load_artifact(tmp_path / "a.ssa").artifact.provenance
+    assert [(each.name, each.frames) for each in provenance.footage] == [("long from frame 301", 300)]
+    assert any("300 of the 620 frames" in note for note in provenance.notes)
+    assert 300 < int(re.search(r"long, frame (\d+)", (tmp_path / "a.html").read_text())[1]) <= 600
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])

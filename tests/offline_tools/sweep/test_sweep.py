@@ -9,7 +9,8 @@ from sceneshift.health.workloads import detecting
 from sceneshift_design.datasets.sequence import open_sequence
 from sceneshift_design.sweep import sweep as sweeping
 from sceneshift_design.sweep import workers
-from sceneshift_design.sweep.sweep import sweep
+from sceneshift_design.sweep.stretches import Stretch
+from sceneshift_design.sweep.sweep import sweep, sweep_stretches
 from tests.support.programs import free_port
 from tests.support.scenes import picture
 from tests.support.workstation import stride_at
@@ -43,6 +44,21 @@ def assert_as_frame_by_frame(folder, scheduler=None):
     assert sum(map(len, expected)) > recording.length
     for frame, boxes in enumerate(expected, 1):
         assert np.array_equal(recording.detections["stride-s@224"].of(frame).boxes, boxes.astype(np.float32))
+
+
+def test_a_stretch_is_that_part_of_the_whole_and_costs_only_its_own_chunks(sequence, chunks_run):
+    opened = open_sequence(sequence)
+    stretches = [Stretch(opened, *span) for span in ((0, 25), (50, 75), (75, 100))]  # as if its header claimed 100
+    parts = [recording for _, recording in sweep_stretches(stretches, [stride_at(224)])]
+    assert [start for start, _ in chunks_run] == [0, 50]
+    (whole,) = sweep([opened], [stride_at(224)])
+    assert [start for start, _ in chunks_run] == [0, 50, 25]
+    assert [(part.start, part.length) for part in parts] == [(0, 25), (50, 10)]
+    last, expected = parts[1], whole.part(50, 60)
+    assert np.array_equal(last.thumbnails, expected.thumbnails)
+    assert last.labels.digest == expected.labels.digest
+    found, wanted = (each.detections["stride-s@224"].of(4).boxes for each in (last, expected))
+    assert len(found) and np.array_equal(found, wanted)
 
 
 def test_several_processes_find_what_one_pass_finds(sequence, monkeypatch):

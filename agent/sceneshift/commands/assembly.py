@@ -77,7 +77,7 @@ def assemble(config: Config, stack: contextlib.ExitStack) -> Service:
     release = version("sceneshift")
 
     def more_status() -> Message:
-        return {"mqtt": link.report() if link else None, "release": release}
+        return {"mqtt": link.report() if link else None, "release": release, "config": config.hash}
 
     turns = Turns(Scheduler([camera.priority for camera, _ in cameras]), runner.pacer, rests=live)
     updates = ArtifactUpdates(first, runner, config.flashing.trial_seconds, reporter, updater, remote)

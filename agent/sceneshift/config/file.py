@@ -1,5 +1,6 @@
 """One TOML file, overridden by flags."""
 
+import copy
 import dataclasses
 import os
 import sys
@@ -8,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from sceneshift.capture.settings import names_camera
-from sceneshift.config.cameras import CAMERA_KEYS, check_known
+from sceneshift.config.cameras import CAMERA_KEYS, Keys, check_known
+from sceneshift.config.fingerprint import config_hash
 from sceneshift.config.parts import Config, compose
 from sceneshift.errors import BadInput
 from sceneshift.messages.identity import default_device_name
@@ -31,7 +33,13 @@ def load_config(path: Path | None, flags: Mapping[str, Any]) -> Config:
 
     A flag overrides its key for every camera. `cameras` lists the only ones that are wanted.
     """
-    settings, given = _read(path) if path else {}, {key: value for key, value in flags.items() if value is not None}
+    return build_config(read_keys(path) if path else {}, path, flags)
+
+
+def build_config(keys: Keys, path: Path | None, flags: Mapping[str, Any]) -> Config:
+    """`keys` are as the file at `path` would state them, and have been checked."""
+    settings = _placed(copy.deepcopy(keys), path) if path else {}
+    given = {key: value for key, value in flags.items() if value is not None}
     names = [camera["name"] for camera in settings.get("cameras", ())]
     check_known(wanted := given.pop("cameras", names), names)
     cameras = settings["cameras"] = [camera for camera in settings.get("cameras", ()) if camera["name"] in wanted]
@@ -44,7 +52,8 @@ def load_config(path: Path | None, flags: Mapping[str, Any]) -> Config:
     config = compose(settings, "bad flag")
     if config.device is not None and not is_topic_level(config.device):
         raise BadInput(f"the device's name {config.device[:50]!r} must be 1 to 200 printable characters but / + #")
-    return dataclasses.replace(config, left_out=tuple(name for name in names if name not in wanted))
+    left_out = tuple(name for name in names if name not in wanted)
+    return dataclasses.replace(config, left_out=left_out, hash=config_hash(keys))
 
 
 def service_config(path: Path | None, flags: Mapping[str, Any]) -> Config:
@@ -55,26 +64,37 @@ def service_config(path: Path | None, flags: Mapping[str, Any]) -> Config:
     return load_config(path, flags)
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_keys(path: Path) -> Keys:
     with path.open("rb") as file:
         content = file.read(_LARGEST_FILE + 1)
     if len(content) > _LARGEST_FILE:
         raise BadInput(f"{path}: too large for a config; the limit is {_LARGEST_FILE:,} bytes")
+    keys = parse_keys(content, str(path))
+    compose(keys, str(path))
+    return keys
+
+
+def parse_keys(content: bytes, origin: str) -> Keys:
+    """Not yet checked against what the parts take."""
     try:
-        settings = tomllib.loads(content.decode("utf-8-sig"))
+        keys = tomllib.loads(content.decode("utf-8-sig"))
     except UnicodeDecodeError:
-        raise BadInput(f"{path}: not UTF-8 text; save it as UTF-8") from None
+        raise BadInput(f"{origin}: not UTF-8 text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
-        raise BadInput(f"{path}: not valid TOML: {error}") from error
-    cameras = settings.get("cameras", [])
+        raise BadInput(f"{origin}: not valid TOML: {error}") from error
+    cameras = keys.get("cameras", [])
     if not isinstance(cameras, list):
-        raise BadInput(f"{path}: begin each camera with [[cameras]], in double brackets, and give it a `name`")
-    for table in (settings, *cameras):
+        raise BadInput(f"{origin}: begin each camera with [[cameras]], in double brackets, and give it a `name`")
+    for table in (keys, *cameras):
         if isinstance(table, dict) and type(table.get("source")) is int:
             table["source"] = str(table["source"])  # a USB camera's number
-    compose(settings, str(path))
+    return keys
+
+
+def _placed(settings: Keys, path: Path) -> Keys:
+    """With all that follows from where the file lies."""
     folder = path.absolute().parent
-    for table in (settings, *cameras):
+    for table in (settings, *settings.get("cameras", ())):
         _anchor_paths(table, folder)
     if folder.resolve() == SERVICE_CONFIGS:
         settings.setdefault("state_dir", str(SERVICE_STATES / path.stem))

@@ -1,6 +1,6 @@
 """The config as its parts' settings. In the file, their keys stand side by side at the top."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import GenericAlias
 from typing import Any
 
@@ -44,6 +44,7 @@ class Config:
     outputs: OutputSettings
     cameras: tuple[CameraConfig, ...]
     left_out: tuple[str, ...] = ()  # the cameras that --camera passes over
+    hash: str = field(default="", compare=False)  # of the keys, without the flags
 
     @property
     def probing(self) -> ProbeSettings:

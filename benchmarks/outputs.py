@@ -52,7 +52,8 @@ def _seconds(settings: dict[str, Any], results: list[Result], port: int) -> floa
     """The link is never started, so this stops at its outbox."""
     config = compose(settings | {"mqtt": {"url": f"mqtt://127.0.0.1:{port}"}})
     context = RunContext(Identity("bench"), live=True, link=Link(config.mqtt, "bench"))
-    outputs = DeviceReporter(config.outputs, context, [CameraContext(None, PeopleCounter(config.counting), 30)])
+    outputs = DeviceReporter()
+    outputs.open(config.outputs, context, [CameraContext(None, PeopleCounter(config.counting), 30)])
     began = time.thread_time()
     for result in results:
         outputs.cameras[0].frame(result)

@@ -1,11 +1,13 @@
-"""Builds the running agent from its config, and hands each part its own settings."""
+"""Builds the running agent from its config, and for a changed config builds again only what differs."""
 
 import contextlib
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+import dataclasses
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -14,7 +16,7 @@ from sceneshift.capture.camera import Camera
 from sceneshift.capture.opening import open_source
 from sceneshift.capture.settings import names_camera
 from sceneshift.capture.source import Source
-from sceneshift.config.cameras import CameraConfig
+from sceneshift.config.cameras import CameraConfig, https_trusts
 from sceneshift.config.parts import Config
 from sceneshift.counting.counter import PeopleCounter
 from sceneshift.detectors.kinds import check_runnable
@@ -22,135 +24,259 @@ from sceneshift.errors import BadInput
 from sceneshift.fleet.active import active_artifact
 from sceneshift.fleet.slots import Slots
 from sceneshift.fleet.updater import ReadyArtifact, Updater
-from sceneshift.health import local
 from sceneshift.messages.fields import Message
 from sceneshift.messages.identity import Identity, default_device_name
 from sceneshift.mqtt.link import Link
 from sceneshift.outputs.context import CameraContext, RunContext
+from sceneshift.outputs.destinations import check_outputs
 from sceneshift.pipeline.assembly import build_pipeline
 from sceneshift.pipeline.pipeline import Pipeline
 from sceneshift.runner.runner import Runner
 from sceneshift.runner.scheduler import Scheduler
 from sceneshift.scene.analyser import SceneMatcher
 from sceneshift.service.camera_loop import CameraLoop, Shared
-from sceneshift.service.frame_sharing import lend_frames
+from sceneshift.service.kept import KeptParts
 from sceneshift.service.loop import Service
 from sceneshift.service.reporter import DeviceReporter
 from sceneshift.service.turns import Turns
 from sceneshift.service.updates import ArtifactUpdates
 from sceneshift.system.state import locked, make_directory, state_directory
+from sceneshift.tracking.tracker import Tracker
+
+if TYPE_CHECKING:
+    from sceneshift.fleet.remote import RemoteCommands
 
 _BROKER_PATIENCE_SECONDS = 1.0  # so that a broker that is there misses no message of a short clip
 
-Cameras = Sequence[tuple[CameraConfig, Source]]
+
+@dataclass(frozen=True)
+class Parts:
+    """What one config calls for, checked and warmed up."""
+
+    config: Config
+    kept: KeptParts
+    context: RunContext
+    sources: dict[str | None, Source]
+    cameras: list[CameraContext]
+    runner: Runner
+    updates: ArtifactUpdates
+    pipelines: Sequence[Pipeline]
 
 
-def assemble(config: Config, stack: contextlib.ExitStack) -> Service:
-    """All that can be refused comes before any output is opened."""
-    identity = Identity(config.device or default_device_name())
-    link = Link(config.mqtt, identity.device) if config.mqtt.url else None
-    cameras = _open_sources(config.cameras, stack)
-    live = cameras[0][1].live
-    state_dir = _lock_state(config, cameras, stack)
-    runner = Runner(config.detectors, config.budget, len(cameras))
-    build = partial(_build_pipelines, cameras, runner)
-    slots = Slots(state_dir) if state_dir and live and not config.artifact else None
-    updater = Updater(slots, build) if slots else None
-    if updater:
-        stack.push(partial(_close_updater, updater))
-        first = updater.first()
-    else:
-        first = ReadyArtifact(loaded := active_artifact(config.artifact, config.state_dir), build(loaded, ()))
-    contexts = [
-        CameraContext(camera.name, PeopleCounter(camera.counting), source.fps, camera.capture.source, camera.outputs)
-        for camera, source in cameras
-    ]
-    reporter = DeviceReporter(config.outputs, RunContext(identity, live, link, state_dir, config.left_out), contexts)
-    remote = None
-    if link:
-        from sceneshift.fleet.remote import RemoteCommands
+class Agent:
+    """A config is taken up in two steps. All that can be refused comes in the first, which disturbs nothing."""
 
-        remote = RemoteCommands(config.flashing, config.probing, identity, link, slots)
-        link.start(_BROKER_PATIENCE_SECONDS)
-        stack.callback(link.close)
-    stack.callback(reporter.close)
-    release = version("sceneshift")
+    parts: Parts
+    service: Service
 
-    def more_status() -> Message:
-        return {"mqtt": link.report() if link else None, "release": release, "config": config.hash}
+    def __init__(self, own: Config, stack: contextlib.ExitStack) -> None:
+        """`own` settles what holds for the whole run: whether it is live, and where its state is kept."""
+        # Footage beside a camera is played as one, since it would otherwise take all the time that it could get.
+        self.live = any(camera.capture.realtime or _is_camera(camera) for camera in own.cameras)
+        self.state_dir = _state_dir_of(own, live=self.live)
+        if self.state_dir:
+            make_directory(self.state_dir)
+            stack.enter_context(locked(self.state_dir, wait=False))
+        stack.push(self._close)
+        self.reporter = DeviceReporter()
+        self.remote: RemoteCommands | None = None
+        self.loops: dict[str | None, CameraLoop] = {}
+        self.config_status: Callable[[], Message] = dict
+        self._kept, self._started, self._crashed = KeptParts(), False, False
+        self._identity, self._release = Identity(default_device_name()), version("sceneshift")
+        self._trackers: dict[str | None, Tracker] = {}  # those of removed cameras too, so that no id is used again
 
-    turns = Turns(Scheduler([camera.priority for camera, _ in cameras]), runner.pacer, rests=live)
-    updates = ArtifactUpdates(first, runner, config.flashing.trial_seconds, reporter, updater, remote)
-    shared = Shared(runner, turns, updates)
-    loops = [
-        CameraLoop(number, camera.name, camera.priority, source, reporter.cameras[number], shared)
-        for number, (camera, source) in enumerate(cameras)
-    ]
-    service = Service(loops, shared, reporter, more_status)
-    if state_dir:
-        _answer_locally(state_dir, service, cameras, {"device": identity.device, "pinned": bool(config.artifact)})
-    if updater:
-        updater.start()
-    return service
+    def start(self, config: Config) -> None:
+        parts = self._prepare(config)
+        self._kept = parts.kept
+        self.service = Service(*self._wire(parts), self.reporter, self._more_status)
+        self._started = True
+        parts.kept.start()
 
+    def change(self, config: Config, before: Callable[[], None] = lambda: None) -> None:
+        """From a thread of its own, while the service runs. `before` is the last step that may refuse the change."""
+        self._check_needs_no_restart(config)
+        old = self.parts
+        with old.updates.held():
+            new = self._prepare(config)
+            try:
+                before()
+                self.service.rewire(partial(self._wire, new))
+            except BaseException:
+                new.kept.close(sparing=old.kept)
+                raise
+        self._kept = new.kept
+        if old.context.link and new.context.link not in (None, old.context.link):
+            old.context.link.successor = new.context.link
+        # The old ones go first: a camera opens only once, and the old link's `offline` must not follow `online`.
+        old.kept.close(sparing=new.kept)
+        new.kept.start()
 
-def _open_sources(cameras: Sequence[CameraConfig], stack: contextlib.ExitStack) -> Cameras:
-    """Footage beside a camera is played as one, since it would otherwise take all the time that it could get."""
-    live = any(camera.capture.realtime or names_camera(camera.capture.source or "") for camera in cameras)
-    opened: list[tuple[CameraConfig, Source]] = []
-    stack.callback(_close_sources, opened)
-    for camera in cameras:
+    def _check_needs_no_restart(self, config: Config) -> None:
+        if _state_dir_of(config, live=self.live) not in (self.state_dir, None):
+            raise BadInput("it needs another state directory, and that takes a restart")
+        if len(https_trusts([*self.parts.config.cameras, *config.cameras])) > 1:
+            raise BadInput("a change of an https camera's `verify` or `ca_file` takes a restart")
+
+    def _prepare(self, config: Config) -> Parts:
+        kept = KeptParts(self._kept)
+        try:
+            return self._build(config, kept)
+        except BaseException as error:
+            self._crashed = not self._started and _is_crash(error)
+            kept.close(sparing=self._kept)
+            raise
+
+    def _build(self, config: Config, kept: KeptParts) -> Parts:
+        identity = dataclasses.replace(self._identity, device=config.device or self._identity.device)
+        link = None
+        if config.mqtt.url:
+            link = kept.get(
+                "link",
+                (config.mqtt, identity.device, config.outputs.home_assistant),  # the last has a subscription
+                partial(Link, config.mqtt, identity.device),
+                start=lambda link: link.start(_BROKER_PATIENCE_SECONDS),
+                close=Link.close,
+            )
+        sources = {camera.name: self._source(camera, kept) for camera in config.cameras}
+        context = RunContext(identity, self.live, link, self.state_dir, config.left_out)
+        cameras = [
+            CameraContext(c.name, PeopleCounter(c.counting), sources[c.name].fps, c.capture.source, c.outputs)
+            for c in config.cameras
+        ]
+        check_outputs(config.outputs, context, cameras)
+        running = config.detectors, config.budget, len(cameras)
+        runner = kept.get("runner", running, partial(Runner, *running))
+        build = partial(self._build_pipelines, config, sources, runner)
+        updates = kept.get(
+            "artifact",
+            config.artifact,
+            partial(self._first_artifact, config, runner, build),
+            start=ArtifactUpdates.start,
+            close=lambda updates: updates.close(crashed=self._crashed),
+        )
+        pipelines = updates.running.pipelines
+        if self._started and updates is self.parts.updates:
+            pipelines = build(updates.running.loaded, self._unchanged_pipelines(config, sources))
+        return Parts(config, kept, context, sources, cameras, runner, updates, pipelines)
+
+    def _source(self, camera: CameraConfig, kept: KeptParts) -> Source:
+        settings = msgspec.structs.replace(camera.capture, realtime=self.live)
         with camera.named_in_errors():
-            source = open_source(msgspec.structs.replace(camera.capture, realtime=live))
+            source = kept.get(
+                ("source", camera.name),
+                settings,
+                partial(open_source, settings),
+                start=lambda source: source.start(),
+                close=lambda source: source.close(),
+            )
         if camera.name and isinstance(source, Camera):
             source.name = camera.name  # a recorder's cameras all have its address
-        opened.append((camera, source))
-    return opened
+        return source
 
+    def _first_artifact(
+        self, config: Config, runner: Runner, build: Callable[[Loaded], Sequence[Pipeline]]
+    ) -> ArtifactUpdates:
+        updater = None
+        if slots := self._slots(config):
+            updater = Updater(slots, lambda loaded, _running: build(loaded))
+            try:
+                first = updater.first()
+            except BaseException as error:
+                updater.close(crashed=_is_crash(error))
+                raise
+        else:
+            first = ReadyArtifact(loaded := active_artifact(config.artifact, config.state_dir), build(loaded))
+        return ArtifactUpdates(first, runner, config.flashing.trial_seconds, self.reporter, updater)
 
-def _close_sources(cameras: Cameras) -> None:
-    """Side by side, since each that has stalled is waited for."""
-    with ThreadPoolExecutor(len(cameras) or 1) as pool:
-        list(pool.map(lambda camera: camera[1].close(), cameras))
+    def _slots(self, config: Config) -> Slots | None:
+        return Slots(self.state_dir) if self.state_dir and self.live and not config.artifact else None
 
+    def _unchanged_pipelines(self, config: Config, sources: dict[str | None, Source]) -> dict[str | None, Pipeline]:
+        def needs(config: Config, sources: dict[str | None, Source]) -> dict[str | None, object]:
+            return {c.name: (c.selection, c.counting.masks, sources[c.name], config.detectors) for c in config.cameras}
 
-def _build_pipelines(cameras: Cameras, runner: Runner, loaded: Loaded, running: Sequence[Pipeline]) -> list[Pipeline]:
-    artifact, pipelines = loaded.artifact, []
-    check_runnable(artifact.families)
-    matcher = SceneMatcher(artifact.scene)
-    for number, (camera, source) in enumerate(cameras):
-        masks, tracker = [mask.points for mask in camera.counting.masks], running[number].tracker if running else None
-        with camera.named_in_errors():
-            pipelines.append(
-                build_pipeline(
+        old, new = needs(self.parts.config, self.parts.sources), needs(config, sources)
+        running = zip(old, self.parts.updates.running.pipelines, strict=True)
+        return {name: pipeline for name, pipeline in running if old[name] == new.get(name)}
+
+    def _build_pipelines(
+        self,
+        config: Config,
+        sources: dict[str | None, Source],
+        runner: Runner,
+        loaded: Loaded,
+        unchanged: dict[str | None, Pipeline] | None = None,
+    ) -> list[Pipeline]:
+        """A camera's tracker outlives its pipelines, so its tracks go on."""
+        artifact, pipelines = loaded.artifact, dict(unchanged or {})
+        check_runnable(artifact.families)
+        if wanting := [camera for camera in config.cameras if camera.name not in pipelines]:
+            matcher = SceneMatcher(artifact.scene)
+        for camera in wanting:
+            masks, source = [mask.points for mask in camera.counting.masks], sources[camera.name]
+            tracker = self._trackers.setdefault(camera.name, Tracker())
+            with camera.named_in_errors():
+                pipelines[camera.name] = build_pipeline(
                     artifact, camera.selection, source, runner, masks=masks, tracker=tracker, matcher=matcher
                 )
-            )
-    return pipelines
+        return [pipelines[camera.name] for camera in config.cameras]
 
+    def _wire(self, parts: Parts) -> tuple[list[CameraLoop], Shared]:
+        """While no camera's loop runs."""
+        config, runner, updates = parts.config, parts.runner, parts.updates
+        going_on = {name: loop for name, loop in self.loops.items() if loop.source is parts.sources.get(name)}
+        for name in self.loops.keys() - going_on.keys():
+            self.loops[name].end_tracks()
+        self.reporter.open(config.outputs, parts.context, parts.cameras)
+        self.remote = self._remote(parts)
+        build = partial(self._build_pipelines, config, parts.sources, runner)
+        updates.rewire(parts.pipelines, build, runner, config.flashing.trial_seconds, self.remote)
+        turns = Turns(Scheduler([camera.priority for camera in config.cameras]), runner.pacer, rests=self.live)
+        shared = Shared(runner, turns, updates)
+        loops = {}
+        for number, camera in enumerate(config.cameras):
+            name, reporter = camera.name, self.reporter.cameras[number]
+            loops[name] = going_on.get(name) or CameraLoop(name, parts.sources[name], reporter)
+            loops[name].wire(number, camera.priority, shared)
+        self.parts, self.loops = parts, loops
+        return list(loops.values()), shared
 
-def _lock_state(config: Config, cameras: Cameras, stack: contextlib.ExitStack) -> Path | None:
-    """A run on files keeps no state unless it is asked to, so any number of them can go at once."""
-    keys = config.flashing.trusted_keys
-    if not (config.state_dir or any(isinstance(source, Camera) or (source.live and keys) for _, source in cameras)):
-        return None
-    state_dir = state_directory(config.state_dir)
-    make_directory(state_dir)
-    stack.enter_context(locked(state_dir, wait=False))
-    return state_dir
+    def _remote(self, parts: Parts) -> "RemoteCommands | None":
+        config, link = parts.config, parts.context.link
+        if link is None:
+            return None
+        from sceneshift.fleet.remote import RemoteCommands
 
-
-def _close_updater(updater: Updater, _kind: object, error: BaseException | None, _trace: object) -> None:
-    """A bad setting, a full disk or a hung driver is no fault of an artifact on trial."""
-    updater.close(crashed=error is not None and not isinstance(error, BadInput | OSError))
-
-
-def _answer_locally(state_dir: Path, service: Service, cameras: Cameras, about: Message) -> None:
-    answers: dict[bytes, local.Answer] = {
-        local.STATUS: lambda peer: peer.sendall(
-            msgspec.json.encode(service.latest_status and service.latest_status | about)
+        return parts.kept.get(
+            "remote",
+            (link, config.flashing, config.probing, config.artifact),
+            partial(RemoteCommands, config.flashing, config.probing, parts.context.identity, link, self._slots(config)),
+            close=RemoteCommands.close,
         )
-    }
-    if lenders := {camera.name: source for camera, source in cameras if isinstance(source, Camera)}:
-        answers[local.FRAMES] = partial(lend_frames, lenders)
-    local.serve(state_dir, answers)
+
+    def _more_status(self) -> Message:
+        link = self.parts.context.link
+        about = {"mqtt": link.report() if link else None, "release": self._release, "config": self.parts.config.hash}
+        return about | self.config_status()
+
+    def _close(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        self._crashed = error is not None and _is_crash(error)
+        with contextlib.closing(self._kept):
+            self.reporter.close()
+
+
+def _is_crash(error: BaseException) -> bool:
+    """A bad setting, a full disk or a hung driver is no fault of an artifact on trial."""
+    return not isinstance(error, BadInput | OSError)
+
+
+def _is_camera(camera: CameraConfig) -> bool:
+    return names_camera(camera.capture.source or "")
+
+
+def _state_dir_of(config: Config, *, live: bool) -> Path | None:
+    """A run on files keeps no state unless it is asked to, so any number of them can go at once."""
+    if config.state_dir or any(map(_is_camera, config.cameras)) or (live and config.flashing.trusted_keys):
+        return state_directory(config.state_dir)
+    return None

@@ -11,6 +11,7 @@ COMMANDS = {
     "inspect": ("sceneshift.commands.inspect", "show what an artifact holds"),
     "flash": ("sceneshift.commands.flash", "check an artifact and give it to the agent, on trial"),
     "rollback": ("sceneshift.commands.rollback", "go back to the artifact before"),
+    "reload": ("sceneshift.commands.reload", "make the running agent take up its changed config"),
     "status": ("sceneshift.commands.status", "show what the agent is doing and which artifacts it has"),
     "doctor": ("sceneshift.commands.doctor", "check the config, camera, broker, artifact and speed"),
     "record": ("sceneshift.commands.record", "save sampled footage for the next design"),

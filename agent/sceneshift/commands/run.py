@@ -3,15 +3,23 @@
 import argparse
 import contextlib
 import os
+import socket
 import sys
 import threading
+from pathlib import Path
 from typing import get_args
 
-from sceneshift.commands.assembly import assemble
+import msgspec
+
+from sceneshift.capture.camera import Camera
+from sceneshift.commands.assembly import Agent
 from sceneshift.commands.options import add_camera
+from sceneshift.commands.reloading import RELOAD_THREAD, Reloader
 from sceneshift.config.file import load_config
 from sceneshift.detectors.settings import BackendName
+from sceneshift.health import local
 from sceneshift.selection.effort import Effort
+from sceneshift.service.frame_sharing import lend_frames
 from sceneshift.service.loop import PIPELINE_THREAD
 from sceneshift.service.supervision import Supervisor
 
@@ -39,13 +47,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     supervisor = Supervisor()
     flags = {name: getattr(args, name) for name in (*_SAME_NAMES, "cameras")}
-    config = load_config(
-        args.config, flags | {"outputs": args.output, "mqtt.url": args.mqtt, "serial.port": args.serial}
-    )
+    flags |= {"outputs": args.output, "mqtt.url": args.mqtt, "serial.port": args.serial}
+    config = load_config(args.config, flags)
     with contextlib.ExitStack() as stack:
-        assemble(config, stack).run(supervisor.stop)
+        agent = Agent(config, stack)
+        reloader = Reloader(agent, args.config, flags)
+        supervisor.on_hang_up(reloader.hang_up)
+        agent.start(config)
+        reloader.start()
+        stack.callback(reloader.close)
+        if agent.state_dir:
+            _answer_locally(agent.state_dir, agent, reloader)
+        agent.service.run(supervisor.stop)
     supervisor.raise_failure()
-    if any(thread.name in ("camera", "updater", PIPELINE_THREAD) for thread in threading.enumerate()):
+    if any(thread.name in ("camera", "updater", PIPELINE_THREAD, RELOAD_THREAD) for thread in threading.enumerate()):
         # Still inside a library, whose return during Python's own shutdown would abort the process.
         sys.stdout.flush()
         os._exit(0)
+
+
+def _answer_locally(state_dir: Path, agent: Agent, reloader: Reloader) -> None:
+    def send_status(peer: socket.socket) -> None:
+        about = {"device": agent.parts.context.identity.device, "pinned": bool(agent.parts.config.artifact)}
+        peer.sendall(msgspec.json.encode(agent.service.latest_status and agent.service.latest_status | about))
+
+    def send_frames(peer: socket.socket) -> None:
+        lend_frames({name: source for name, source in agent.parts.sources.items() if isinstance(source, Camera)}, peer)
+
+    local.serve(state_dir, {local.STATUS: send_status, local.FRAMES: send_frames, local.RELOAD: reloader.answer})

@@ -93,14 +93,17 @@ def camera_config(defaults: Keys, table: Keys) -> CameraConfig:
     return CameraConfig(**msgspec.structs.asdict(msgspec.convert(keys, _OwnKeys)), **parts)
 
 
-def check_one_trust(cameras: Sequence[CameraConfig]) -> None:
-    """FFmpeg takes one list of authorities for the whole process."""
-    trusts = {
+def https_trusts(cameras: Sequence[CameraConfig]) -> dict[tuple[bool, str | None], str | None]:
+    """Each way of checking a certificate, with a camera that uses it. FFmpeg takes one for the whole process."""
+    return {
         (camera.capture.camera.checks_certificate, camera.capture.camera.ca_file or None): camera.name
         for camera in cameras
         if (camera.capture.source or "").strip().lower().startswith("https://")
     }
-    if len(trusts) > 1:
+
+
+def check_one_trust(cameras: Sequence[CameraConfig]) -> None:
+    if len(trusts := https_trusts(cameras)) > 1:
         raise ValueError(
             f"the https cameras {' and '.join(map(repr, trusts.values()))} differ in `verify` or `ca_file`, and an "
             "agent has one setting for all; put their certificates in one ca_file"

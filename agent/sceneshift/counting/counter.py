@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from sceneshift.counting.edge_lines import line_tally
 from sceneshift.counting.geometry import Point, contains
-from sceneshift.counting.places import outline
+from sceneshift.counting.places import outline, shapes
 from sceneshift.counting.settings import CountingSettings
 from sceneshift.counting.tallies import Event, Headcount, ZoneTally
 from sceneshift.values import Result, Size, Track
@@ -56,10 +56,34 @@ class PeopleCounter:
         self._resize((1, 1))
 
     def resume(self, totals: Mapping[Key, float]) -> None:
+        """After `reconfigure`, a total in memory may be ahead of the stored one."""
         for zone in self._zones:
-            zone.entries = round(totals.get(("zones", zone.name, "entries"), 0))
+            zone.entries = max(zone.entries, round(totals.get(("zones", zone.name, "entries"), 0)))
         for line in self._lines:
-            line.totals = {way: round(totals.get(("lines", line.name, way), 0)) for way in line.totals}
+            line.totals = {
+                way: max(n, round(totals.get(("lines", line.name, way), 0))) for way, n in line.totals.items()
+            }
+
+    def reconfigure(self, settings: CountingSettings) -> list[Event]:
+        """A place with the same name and shape keeps its totals, and what it knows of the people around it."""
+        before, events = shapes(self.settings.zones, self.settings.lines), list[Event]()
+        same = {place for place, shape in shapes(settings.zones, settings.lines).items() if before.get(place) == shape}
+        zones = {zone.name: zone for zone in self._zones if ("zones", zone.name) in same}
+        lines = {line.name: line for line in self._lines if ("lines", line.name) in same}
+        height_share = 1.0 if settings.rules.anchor == "feet" else 0.5
+        for track, person in self._people.items():
+            for zone in self._zones:
+                if zone.name not in zones:
+                    zone.forget(track, person.last_seen, "config", events)
+            if height_share != self._height_share:  # the anchor's jump is no step
+                person.masked = True
+                for line in lines.values():
+                    line.forget(track, events)
+        self.settings, self._height_share = settings, height_share
+        self._zones = [zones.get(zone.name) or ZoneTally(zone) for zone in settings.zones]
+        self._lines = [lines.get(line.name) or line_tally(line) for line in settings.lines]
+        self._resize(self._size)
+        return events
 
     def counts(self) -> Counts:
         return Counts(

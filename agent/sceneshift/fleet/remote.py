@@ -42,6 +42,9 @@ class RemoteCommands:
         if self.enabled:
             threading.Thread(target=self._work, name="remote", daemon=True).start()
 
+    def close(self) -> None:
+        self.enabled = False
+
     def publish_result(self, outcome: Outcome, artifact: str | None, detail: str, request: str | None = None) -> None:
         fields = {"request": request, "artifact": artifact, "outcome": outcome, "detail": detail}
         message = heading(self._identity) | {"time": round(unix_time(), 3)} | fields
@@ -72,8 +75,11 @@ class RemoteCommands:
 
     def _work(self) -> None:
         assert self._slots
-        while True:
-            request, command = self._waiting.get()
+        while self.enabled:
+            try:
+                request, command = self._waiting.get(timeout=5)
+            except queue.Empty:
+                continue
             artifact = command.id if isinstance(command, Envelope) else command.artifact
             try:
                 if isinstance(command, Envelope):

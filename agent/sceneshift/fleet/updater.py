@@ -54,6 +54,7 @@ class Updater:
         self._slot_id: str | None = None
         self._ready: ReadyArtifact | None = None
         self.error: Exception | None = None
+        self.busy = threading.Lock()  # whoever holds it keeps the artifact from changing
         self._closed = self._must_reload = False
         self._polled_at = self._write_after = time.monotonic()
         self.rolled_back = self._announced = slots.ledger().rolled_back
@@ -76,6 +77,10 @@ class Updater:
         self._polled_at = time.monotonic()
         self._thread.start()
 
+    def rewire(self, ready: ReadyArtifact, build: Callable[[Loaded, Sequence[Pipeline]], Sequence[Pipeline]]) -> None:
+        """For a changed config, while `busy` is held."""
+        self._ready, self._build = ready, build
+
     def next_change(self) -> Change | None:
         return self._changes.popleft() if self._changes else None
 
@@ -97,8 +102,9 @@ class Updater:
     def _follow(self) -> None:
         try:
             while not self._closed:
-                self._record_verdicts()
-                self._catch_up()
+                with self.busy:
+                    self._record_verdicts()
+                    self._catch_up()
                 self._polled_at = time.monotonic()
                 time.sleep(_POLL_SECONDS)
         except Exception as error:  # noqa: BLE001  raised again on the main thread

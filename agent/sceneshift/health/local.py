@@ -1,4 +1,4 @@
-"""How `status`, `doctor` and `record` reach the running agent: a socket that is named after its state directory.
+"""How `status`, `doctor`, `record` and `reload` reach the running agent: a socket named after its state directory.
 
 The name is in Linux's abstract namespace, so there is no file to write, to go stale or to get the wrong owner.
 """
@@ -17,11 +17,19 @@ import msgspec
 
 log = logging.getLogger(__name__)
 
-STATUS, FRAMES = b"S", b"F"
+STATUS, FRAMES, RELOAD = b"S", b"F", b"R"
 _PATIENCE_SECONDS = 5.0
 _PEER = struct.Struct("3i")  # process, user, group
 
 Answer = Callable[[socket.socket], None]
+
+
+class Reloaded(msgspec.Struct, frozen=True, kw_only=True):
+    """The answer to RELOAD."""
+
+    error: str | None = None
+    config: str = ""  # its hash
+    changed: bool = False
 
 
 def serve(state_dir: Path, answers: Mapping[bytes, Answer]) -> None:

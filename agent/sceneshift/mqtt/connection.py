@@ -42,8 +42,8 @@ class Connection:
         client.on_connect = self._on_connect
         client.on_publish = self._on_publish
         client.on_unsubscribe = self._on_receipt
-        for topic, handler in handlers.items():
-            client.message_callback_add(topic, partial(_deliver, handler))
+        for topic in handlers:
+            client.message_callback_add(topic, partial(_deliver, handlers, topic))
 
     @property
     def alive(self) -> bool:
@@ -130,8 +130,8 @@ class Connection:
         self._receipted += _RECEIPT_EVERY
 
 
-def _deliver(handler: Handler, _client: paho.Client, _data: Any, message: paho.MQTTMessage) -> None:
+def _deliver(handlers: Mapping[str, Handler], topic: str, _client: Any, _data: Any, message: paho.MQTTMessage) -> None:
     try:
-        handler(bytes(message.payload))
+        handlers[topic](bytes(message.payload))
     except Exception:  # whatever anyone publishes, the network thread must live
         log.exception("a message on %s could not be handled", message.topic)

@@ -51,12 +51,13 @@ class Link:
         self._connections = 0
         self._problem: str | None = None
         self.connected = False
+        self.successor: Link | None = None  # gets the events that are undelivered when this one closes
 
     def topic(self, name: str) -> str:
         return f"{self._root}/{name}"
 
     def subscribe(self, topic: str, handler: "Handler") -> None:
-        """Call before `start`. The handler runs on the network thread."""
+        """Call before `start`, or later to replace a handler. It runs on the network thread."""
         self._handlers[topic] = handler
 
     def start(self, patience: float) -> None:
@@ -92,7 +93,9 @@ class Link:
         self._wake()
         if self.connected:
             self._thread.join(SHUTDOWN_SECONDS)
-        if self._outbox.queued:
+        if self.successor:
+            self.successor._outbox.give_back(self._outbox.take_queue())
+        elif self._outbox.queued:
             log.warning("%d events never reached the broker", self._outbox.queued)
 
     def _wake(self) -> None:

@@ -61,6 +61,11 @@ class Outbox:
                 return self._queue.popleft()
             return None
 
+    def take_queue(self) -> list[OutgoingMessage]:
+        with self._lock:
+            taken, self._queue, self._queued_bytes = list(self._queue), deque(), 0
+            return taken
+
     def give_back(self, unacknowledged: Sequence[OutgoingMessage]) -> None:
         """A connection has ended. What it may not have delivered goes first on the next."""
         with self._lock:

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from sceneshift.counting.counter import PeopleCounter
 from sceneshift.counting.places import shapes
@@ -10,7 +11,7 @@ from sceneshift.counting.settings import CountingSettings
 from sceneshift.errors import BadInput
 from sceneshift.outputs.context import CameraContext, RunContext
 from sceneshift.outputs.fanout import Fanout
-from sceneshift.outputs.files import open_files, open_standard_output
+from sceneshift.outputs.files import check_files, open_files, open_standard_output
 from sceneshift.outputs.history.totals import FILE_NAME, History, folder_of, stored_cameras
 from sceneshift.outputs.settings import OutputSettings
 from sceneshift.outputs.topics import Topics, clear_topics
@@ -18,12 +19,25 @@ from sceneshift.outputs.topics import Topics, clear_topics
 log = logging.getLogger(__name__)
 
 
-def open_outputs(settings: OutputSettings, context: RunContext, cameras: Sequence[CameraContext]) -> Fanout:
-    """Also gives each counter the totals of earlier runs. Files come last, so that a refusal overwrites none."""
-    identity, link = context.identity, context.link
-    if settings.home_assistant.enabled and link is None:
+def check_outputs(settings: OutputSettings, context: RunContext, cameras: Sequence[CameraContext]) -> None:
+    """All that can be refused. It opens and changes nothing."""
+    if settings.home_assistant.enabled and context.link is None:
         raise BadInput("Home Assistant is enabled, but no broker is named: set mqtt.url or give --mqtt")
-    fanout = Fanout(identity, [camera.name for camera in cameras], guarded=context.live)
+    if settings.live_view.enabled and settings.live_view.token_file:
+        with _optional("the live view", context):
+            from sceneshift.outputs.live.server import check_token
+
+            check_token(settings.live_view.token_file)
+    with _optional("the output files", context):
+        check_files(settings.events_file, context, cameras)
+
+
+def open_outputs(
+    settings: OutputSettings, context: RunContext, cameras: Sequence[CameraContext], earlier: Fanout | None = None
+) -> Fanout:
+    """Call `check_outputs` first. This also gives each counter the totals of earlier runs."""
+    identity, link = context.identity, context.link
+    fanout = Fanout(identity, [camera.name for camera in cameras], guarded=context.live, earlier=earlier)
     histories = {camera.name: _open_history(camera, context, fanout) for camera in cameras}
     former = _former_cameras(context, cameras, fanout)
     if settings.home_assistant.enabled and link:
@@ -49,7 +63,8 @@ def open_outputs(settings: OutputSettings, context: RunContext, cameras: Sequenc
         open_files(settings.events_file, context, cameras, fanout)
     files = settings.events_file or any(camera.outputs for camera in cameras)
     if not (link or files or settings.serial.port or settings.live_view.enabled):
-        fanout.add(open_standard_output(context), *fanout.cameras)
+        fanout.add(fanout.lasting("standard output", partial(open_standard_output, context)), *fanout.cameras)
+    fanout.close_unclaimed()
     return fanout
 
 
@@ -98,10 +113,10 @@ def _open_live_view(
     from sceneshift.outputs.live.server import Server
     from sceneshift.outputs.live.state import LiveState
 
-    states = {
-        camera.name: LiveState(settings.live_view, camera.counter.settings, camera.counter.counts())
-        for camera in cameras
-    }
+    states = {}
+    for camera in cameras:
+        shown = settings.live_view, camera.counter.settings
+        states[camera.name] = fanout.lasting((camera.name, shown), partial(LiveState, *shown, camera.counter.counts()))
     fanout.add(Server(settings.live_view, context.identity.device, states), device=True)
     for name, state in states.items():
         fanout.add(state, name)
@@ -110,7 +125,7 @@ def _open_live_view(
 def _open_serial_port(settings: OutputSettings, cameras: Sequence[CameraContext], fanout: Fanout) -> None:
     from sceneshift.outputs.serial_port import SerialCamera, SerialPort
 
-    fanout.add(port := SerialPort(settings.serial), device=True)
+    fanout.add(port := fanout.lasting(settings.serial, partial(SerialPort, settings.serial)), device=True)
     for number, camera in enumerate(cameras):
         fanout.add(SerialCamera(port, None if camera.name is None else number, camera.counter.counts()), camera.name)
 

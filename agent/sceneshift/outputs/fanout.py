@@ -3,7 +3,8 @@
 import contextlib
 import itertools
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import TypeVar, cast
 
 from sceneshift.counting.counter import Counts
 from sceneshift.messages.fields import Message, heading, tracks_message
@@ -11,6 +12,8 @@ from sceneshift.messages.identity import Identity
 from sceneshift.outputs.faults import Guarded
 from sceneshift.outputs.sink import Sink
 from sceneshift.values import Result
+
+S = TypeVar("S", bound=Sink)
 
 
 class Outputs:
@@ -49,20 +52,44 @@ class Outputs:
 class Fanout:
     """Cameras speak from threads of their own. One lock serves them all, so events go out in the order of `seq`."""
 
-    def __init__(self, identity: Identity, cameras: Sequence[str | None], *, guarded: bool) -> None:
-        sequence, lock = itertools.count(1), threading.Lock()
+    def __init__(
+        self, identity: Identity, cameras: Sequence[str | None], *, guarded: bool, earlier: "Fanout | None" = None
+    ) -> None:
+        """It takes over from that of an `earlier` config, whose sinks are closed unless they are `lasting`."""
+        self._sequence: Iterator[int] = earlier._sequence if earlier else itertools.count(1)
+        sequence, lock = self._sequence, threading.Lock()
         self.device = Outputs(identity, sequence, lock)
         self.cameras = {name: Outputs(identity.of_camera(name), sequence, lock) for name in cameras}
         self._guarded = guarded
         self._sinks: list[Sink] = []
+        self._lasting: dict[Hashable, Sink] = {}
+        self._unclaimed: dict[Hashable, Sink] = earlier._lasting if earlier else {}
+        if earlier:
+            self._close([sink for sink in earlier._sinks if sink not in self._unclaimed.values()])
+
+    def lasting(self, settings: Hashable, open_sink: Callable[[], S]) -> S:
+        """For a sink that would lose something by being opened again: the earlier one, if it had these settings."""
+        self._lasting[settings] = self._unclaimed.pop(settings) if settings in self._unclaimed else open_sink()
+        return cast(S, self._lasting[settings])
+
+    def close_unclaimed(self) -> None:
+        self._close(list(self._unclaimed.values()))
+        self._unclaimed = {}
 
     def add(self, sink: Sink, *cameras: str | None, device: bool = False) -> None:
         """`sink` will hear those cameras, and with `device` what the device says of itself."""
-        self._sinks.append(Guarded(sink) if self._guarded else sink)
+        self._sinks.append(sink)
+        guarded = self._guard(sink)
         for speaker in [*(self.cameras[name] for name in cameras), *[self.device] * device]:
-            speaker.sinks.append(self._sinks[-1])
+            speaker.sinks.append(guarded)
 
     def close(self) -> None:
+        self._close(self._sinks)
+
+    def _guard(self, sink: Sink) -> Sink:
+        return Guarded(sink) if self._guarded else sink
+
+    def _close(self, sinks: Sequence[Sink]) -> None:
         with contextlib.ExitStack() as closing:  # one that fails must not keep the others open
-            for sink in self._sinks:
-                closing.callback(sink.close)
+            for sink in sinks:
+                closing.callback(self._guard(sink).close)

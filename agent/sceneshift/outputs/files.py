@@ -22,7 +22,7 @@ _WAITING_LINES = 1000
 _WAITING_PICTURES = 4
 
 
-def open_files(events_file: str | None, context: RunContext, cameras: Sequence[CameraContext], fanout: Fanout) -> None:
+def check_files(events_file: str | None, context: RunContext, cameras: Sequence[CameraContext]) -> None:
     """All are checked before any is opened, so that one mistake overwrites nothing."""
     paths, sources = _writers_by_path(cameras), [camera.source for camera in cameras if camera.source]
     for path in paths:
@@ -32,11 +32,20 @@ def open_files(events_file: str | None, context: RunContext, cameras: Sequence[C
         _check(events, context, sources)
         if any(events.resolve() == path.resolve() for path in paths):
             raise BadInput(f"{events}: events_file must not be an output as well")
+
+
+def open_files(events_file: str | None, context: RunContext, cameras: Sequence[CameraContext], fanout: Fanout) -> None:
+    if events_file:
+        events = Path(events_file)
         # A service that restarts must not wipe its record.
         opener = partial(FileIO, events, "a" if context.live else "w")
-        fanout.add(EventLines(opener, _writer(events, context, _WAITING_LINES)), *fanout.cameras, device=True)
-    for path, writers in paths.items():
-        fanout.add(_open(path, writers[0], context), *(camera.name for camera in writers))
+        lines = fanout.lasting(events_file, lambda: EventLines(opener, _writer(events, context, _WAITING_LINES)))
+        fanout.add(lines, *fanout.cameras, device=True)
+    for path, writers in _writers_by_path(cameras).items():
+        sink = fanout.lasting(path.resolve(), partial(_open, path, writers[0], context))
+        if isinstance(sink, AnnotatedVideo):
+            sink.settings = writers[0].counter.settings
+        fanout.add(sink, *(camera.name for camera in writers))
 
 
 def _writers_by_path(cameras: Sequence[CameraContext]) -> dict[Path, list[CameraContext]]:

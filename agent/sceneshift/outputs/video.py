@@ -21,7 +21,7 @@ _LONGEST_GAP_SECONDS = 5.0
 class AnnotatedVideo(Sink):
     def __init__(self, path: Path, fps: float, settings: CountingSettings, writer: Writer) -> None:
         writer.submit(path.touch)  # so that a folder that cannot be written is reported now
-        self._path, self._fps, self._settings, self._writer = path, fps, settings, writer
+        self._path, self._fps, self.settings, self._writer = path, fps, settings, writer
         self._video: cv2.VideoWriter | None = None
         self._counts: Counts | None = None
         self._size: Size = (0, 0)
@@ -46,7 +46,7 @@ class AnnotatedVideo(Sink):
             if not video.isOpened():
                 raise BadInput(f"{self._path}: cannot write {self._size[0]}×{self._size[1]} video there")
             self._video = video
-        picture = cv2.resize(annotated_frame(result, self._settings, counts), self._size)
+        picture = cv2.resize(annotated_frame(result, self.settings, counts), self._size)
         # Standing in for dropped frames keeps the video at the source's pace. The limit lets a slow encoder catch up.
         for _ in range(min(result.frame.number - self._written, 1 + round(_LONGEST_GAP_SECONDS * self._fps))):
             self._video.write(picture)

@@ -37,12 +37,10 @@ class Shared:
 
 
 class CameraLoop:
-    def __init__(
-        self, number: int, name: str | None, priority: int, source: Source, reporter: Reporter, shared: Shared
-    ) -> None:
+    """It lasts as long as its source. `wire` gives it the rest, before it runs and again for each changed config."""
+
+    def __init__(self, name: str | None, source: Source, reporter: Reporter) -> None:
         self.name, self.source, self.reporter = name, source, reporter
-        self._number, self._priority = number, priority
-        self._runner, self._turns, self._updates = shared.runner, shared.turns, shared.updates
         self._meter = CameraMeter()
         self._label = f"camera {name}: " if name else ""
         # A journal is kept on the card, and switches never end. They are still events.
@@ -54,13 +52,16 @@ class CameraLoop:
         self._logged: set[type] = set()
         self.failure: Exception | None = None  # since the last frame that went through
 
+    def wire(self, number: int, priority: int, shared: Shared) -> None:
+        self._number, self._priority = number, priority
+        self._runner, self._turns, self._updates = shared.runner, shared.turns, shared.updates
+
     @property
     def hung(self) -> bool:
         return not self.source.finished and time.monotonic() - self._alive_at > _HUNG_SECONDS
 
     def run(self, stop: threading.Event, tell: Callable[[], None]) -> None:
         """`tell` is called when the camera's state has changed. The service decides whether a failure ends the run."""
-        self.source.start()
         while not stop.is_set() and not self.source.finished:
             self._alive_at = time.monotonic()
             try:
@@ -95,6 +96,11 @@ class CameraLoop:
             # The selector knows only the share of the camera's latest frame.
             status["over_budget"] = status["yielding"] or (status["over_budget"] and state == "ok")
         return status
+
+    def end_tracks(self) -> None:
+        self._pipeline.end_tracks()
+        self._updates.pause(self._number)
+        self.reporter.camera_lost()
 
     def summary(self) -> str:
         return self._label + self._meter.summary()
@@ -177,9 +183,7 @@ class CameraLoop:
         """No tracks message goes out until the camera is back: an empty one would claim an empty scene."""
         self._lost = True
         self._turns.withdraw(self._number)
-        self._pipeline.end_tracks()
-        self._updates.pause(self._number)
-        self.reporter.camera_lost()
+        self.end_tracks()
         if self.failure or self.source.state != "waiting":
             self._outages += 1
             tell()

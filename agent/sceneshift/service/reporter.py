@@ -5,12 +5,12 @@ import dataclasses
 import logging
 from collections.abc import Sequence
 
-from sceneshift.counting.counter import Counts, PeopleCounter
+from sceneshift.counting.counter import Counts
 from sceneshift.counting.tallies import Event
 from sceneshift.messages.fields import Message
 from sceneshift.outputs.context import CameraContext, RunContext
 from sceneshift.outputs.destinations import open_outputs
-from sceneshift.outputs.fanout import Outputs
+from sceneshift.outputs.fanout import Fanout, Outputs
 from sceneshift.outputs.settings import OutputSettings
 from sceneshift.values import Result
 from sceneshift.values.clock import unix_time
@@ -21,21 +21,31 @@ log = logging.getLogger(__name__)
 class DeviceReporter:
     """Opens and closes the outputs, and speaks for the device. Each camera has a `Reporter` in `cameras`."""
 
-    def __init__(self, settings: OutputSettings, context: RunContext, cameras: Sequence[CameraContext]) -> None:
-        self._fanout = open_outputs(settings, context, cameras)
-        self.cameras = [
-            Reporter(camera.name, camera.counter, self._fanout.cameras[camera.name], live=context.live)
-            for camera in cameras
-        ]
+    def __init__(self) -> None:
+        self._fanout: Fanout | None = None
+        self.cameras: list[Reporter] = []
+
+    def open(self, settings: OutputSettings, context: RunContext, cameras: Sequence[CameraContext]) -> None:
+        """Called again for a changed config. A camera that stays then keeps its counter, with the new places."""
+        known = {reporter.name: reporter for reporter in self.cameras}
+        cameras = [known[camera.name].carry_over(camera) if camera.name in known else camera for camera in cameras]
+        self._fanout = open_outputs(settings, context, cameras, self._fanout)
+        self.cameras = []
+        for camera in cameras:
+            outputs = self._fanout.cameras[camera.name]
+            self.cameras.append(known.get(camera.name) or Reporter(camera, outputs, live=context.live))
+            self.cameras[-1].speak_through(outputs)
 
     def status(self, fields: Message) -> None:
+        assert self._fanout
         self._fanout.device.status(fields)
 
     def event(self, kind: str, fields: Message) -> None:
+        assert self._fanout
         self._fanout.device.event(kind, fields, unix_time())
 
     def close(self) -> None:
-        with contextlib.closing(self._fanout):
+        with contextlib.closing(self._fanout) if self._fanout else contextlib.nullcontext():
             for camera in self.cameras:
                 camera.end_tracks()
                 camera.log_totals()
@@ -44,10 +54,20 @@ class DeviceReporter:
 class Reporter:
     """For one camera. All but `status` is called on that camera's thread."""
 
-    def __init__(self, name: str | None, counter: PeopleCounter, outputs: Outputs, *, live: bool) -> None:
-        self._name, self._counter, self._outputs, self._live = name, counter, outputs, live
+    def __init__(self, camera: CameraContext, outputs: Outputs, *, live: bool) -> None:
+        self.name, self._counter, self._outputs, self._live = camera.name, camera.counter, outputs, live
         self._counts: Counts | None = None
         self._stamp = 0.0  # of the latest frame
+
+    def carry_over(self, camera: CameraContext) -> CameraContext:
+        self._send_events(self._counter.reconfigure(camera.counter.settings), self._now())
+        return dataclasses.replace(camera, counter=self._counter)
+
+    def speak_through(self, outputs: Outputs) -> None:
+        """New outputs know nothing yet of the counts."""
+        self._outputs, had_counts, self._counts = outputs, self._counts, None
+        if had_counts:
+            self._send_counts(self._counter.counts(), self._now())
 
     def frame(self, result: Result) -> None:
         """While a camera idles, only the frames that a detector saw get a message. Any frame may bring a switch."""
@@ -82,7 +102,7 @@ class Reporter:
 
     def log_totals(self) -> None:
         if counts := self._counts:
-            camera = f"{self._name}/" if self._name else ""
+            camera = f"{self.name}/" if self.name else ""
             for name, (_, entries) in counts.zones.items():
                 log.info("zone %s%s: %d entered", camera, name, entries)
             for name, (inward, outward) in counts.lines.items():

@@ -4,6 +4,7 @@ import logging
 import signal
 import threading
 import traceback
+from collections.abc import Callable
 
 from sceneshift.system.signals import STOP_SIGNALS
 
@@ -21,6 +22,9 @@ class Supervisor:
         # A closed terminal or a log rotation is no reason to stop counting.
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
         threading.excepthook = self._thread_died
+
+    def on_hang_up(self, act: Callable[[], None]) -> None:
+        signal.signal(signal.SIGHUP, lambda *_: act())
 
     def raise_failure(self) -> None:
         """As an OSError, which exits with 1 and is not held against an artifact on trial."""

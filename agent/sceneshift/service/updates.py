@@ -1,14 +1,19 @@
 """The loops' side of re-flashing: takes up a new artifact between two frames, runs its trial, and reports on it."""
 
+import contextlib
+import dataclasses
 import logging
 import threading
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
 
+from sceneshift.artifact.file import Loaded
 from sceneshift.fleet.trial import Trial
 from sceneshift.fleet.updater import Change, ReadyArtifact, Updater
 from sceneshift.messages.fields import Message
+from sceneshift.pipeline.pipeline import Pipeline
 from sceneshift.runner.runner import Runner
 from sceneshift.service.reporter import DeviceReporter
 from sceneshift.values import Result
@@ -29,15 +34,46 @@ class ArtifactUpdates:
         trial_seconds: float,
         reporter: DeviceReporter,
         updater: Updater | None,
-        remote: "RemoteCommands | None",
     ) -> None:
         self.running, self._runner = ready, runner
         self.usable = True  # False from a failure until the successor is ready
-        self._trial_seconds, self._reporter, self._updater, self._remote = trial_seconds, reporter, updater, remote
+        self._trial_seconds, self._reporter, self._updater = trial_seconds, reporter, updater
+        self._remote: RemoteCommands | None = None
         self._trial = Trial(trial_seconds, must_hold_budget=False) if ready.on_trial else None
         self._lock = threading.Lock()
         self._holding: dict[int, bool] = {}  # whether each camera that gives frames holds its budget
         self._held_before: list[int] = []
+
+    def start(self) -> None:
+        if self._updater:
+            self._updater.start()
+
+    def close(self, *, crashed: bool) -> None:
+        if self._updater:
+            self._updater.close(crashed=crashed)
+
+    @contextlib.contextmanager
+    def held(self) -> Iterator[None]:
+        """The artifact stays the same meanwhile, so that a changed config can be prepared for it."""
+        with self._updater.busy if self._updater else contextlib.nullcontext():
+            self.between_frames()
+            yield
+
+    def rewire(
+        self,
+        pipelines: Sequence[Pipeline],
+        build: Callable[[Loaded], Sequence[Pipeline]],
+        runner: Runner,
+        trial_seconds: float,
+        remote: "RemoteCommands | None",
+    ) -> None:
+        """A trial goes on, but no longer demands a budget that was held under other settings."""
+        if list(pipelines) != list(self.running.pipelines):
+            self.running = dataclasses.replace(self.running, pipelines=pipelines)
+            self._holding, self._held_before = {}, []
+        self._runner, self._trial_seconds, self._remote = runner, trial_seconds, remote
+        if self._updater:
+            self._updater.rewire(self.running, lambda loaded, _running: build(loaded))
 
     @property
     def hung(self) -> bool:

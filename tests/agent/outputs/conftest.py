@@ -7,6 +7,7 @@ from sceneshift.counting.counter import PeopleCounter
 from sceneshift.messages.identity import Identity
 from sceneshift.mqtt.link import Link
 from sceneshift.outputs.context import CameraContext, RunContext
+from sceneshift.outputs.destinations import check_outputs
 from sceneshift.service import reporter
 from sceneshift.service.reporter import DeviceReporter
 from tests.support.agents import start_agent  # noqa: F401
@@ -28,7 +29,9 @@ def running(monkeypatch):
         cameras = [
             CameraContext(c.name, PeopleCounter(c.counting), 10, c.capture.source, c.outputs) for c in config.cameras
         ]
-        whole = DeviceReporter(config.outputs, RunContext(Identity(device), live, link, state_dir), cameras)
+        context, whole = RunContext(Identity(device), live, link, state_dir), DeviceReporter()
+        check_outputs(config.outputs, context, cameras)
+        whole.open(config.outputs, context, cameras)
         outputs = whole.cameras[0]
         monkeypatch.setattr(reporter, "unix_time", lambda: outputs._stamp or NOON)
         with contextlib.ExitStack() as stack:

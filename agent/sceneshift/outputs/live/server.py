@@ -61,6 +61,10 @@ class Server(Sink):
         for state in self.states.values():
             state.event(message)
 
+    @property
+    def closed(self) -> bool:
+        return self._closed.is_set()
+
     def close(self) -> None:
         with self._opening:
             self._closed.set()
@@ -117,7 +121,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         try:
-            if self._admitted():
+            if self.server.closed:  # a reload has replaced it, and perhaps its token; the browser asks again
+                self.close_connection = True
+            elif self._admitted():
                 address = urlsplit(self.path)
                 self._answer(address.path, dict(parse_qsl(address.query)))
         except ValueError:
@@ -192,6 +198,11 @@ class _Handler(BaseHTTPRequestHandler):
 
 def _brief(name: str, state: LiveState) -> Message:
     return {"name": name, "people": state.latest_counts.people, "status": state.latest_status}
+
+
+def check_token(token_file: str) -> None:
+    with contextlib.suppress(OSError):  # the server waits for a file that cannot be read yet
+        _read_token(secret_path(token_file))
 
 
 def _read_token(path: Path) -> bytes:

@@ -50,7 +50,7 @@ async function refreshView() {
     const title = setup.camera ? `${setup.device} / ${setup.camera}` : setup.device;
     document.title = `${title} · Sceneshift`;
     byId("device").textContent = title;
-    if (setup.camera) byId("advice").textContent = `Put it after the keys of the camera “${setup.camera}”, in place of the old, and restart.`;
+    if (setup.camera) byId("advice").textContent = `Put it after the keys of the camera “${setup.camera}”, in place of the old, and run “sceneshift reload”.`;
     scene.anchor = setup.anchor;
     editor = new Editor(byId("picture"), setup, redraw);
   }
@@ -78,6 +78,7 @@ function showCounts({ people, zones, lines }) {
 async function refreshOverview() {
   const overview = await get(`overview?after=${history.at(-1)?.time ?? 0}`);
   if (!overview.status.run) return;
+  if (status.config && status.config !== overview.status.config) location.reload(); // its places may have moved
   const restarted = status.run && status.run !== overview.status.run;
   status = overview.status;
   const added = overview.history.map(([time, fps, budget, combo, scenario, seen]) => ({ time, fps, budget, combo, scenario, seen }));

@@ -54,6 +54,8 @@ def run(shared: Path) -> Iterator[Figure]:
         yield Figure(f"  over four of peer.py {peer} on quarters of the core", lead, at_least=15, detail=line)
     rival = apart(pairs, UNEQUAL)
     yield Figure("  over four agents on quarters of the core", ours.hota - rival.hota, at_least=2, detail=str(rival))
+    ceiling = apart(pairs, UNEQUAL, SLOWDOWN / len(pairs))
+    yield Figure("  over four agents with a whole core each", ours.hota - ceiling.hota, detail=str(ceiling))
     gains = [together(pairs, UNEQUAL, slow).hota - apart(pairs, UNEQUAL, slow).hota for slow in _NEARBY_SLOWDOWNS]
     detail = ", ".join(f"{gain:+.1f}" for gain in gains)
     yield Figure("  the same, averaged over slowdowns from 3 to 5", statistics.fmean(gains), detail=detail)

@@ -100,13 +100,11 @@ class Scheduler:
         camera.read_at, camera.need, self._stale = now, need, True
 
     def _divide(self) -> None:
-        """An idle camera takes next to nothing, but keeps the combo that it could afford if every camera woke."""
+        """An idle camera takes next to nothing, but chooses its combo as for an equal share, to see who comes."""
         present = [(camera, camera.demand) for camera in self._cameras if camera.demand]
         awake = [(camera, demand) for camera, demand in present if not camera.idle]
-        if len(awake) < len(present):
-            shares = divide(self._capacity, [replace(demand, weight=1.0) for _, demand in present])
-            for (camera, demand), share in zip(present, shares, strict=True):
-                camera.share = min(max(share, demand.least), 1.0)
+        for camera, demand in present:
+            camera.share = min(max(self._capacity / len(present), demand.least), 1.0)
         resting = sum(_IDLE_FPS * camera.cost for camera, _ in present if camera.idle)
         shares = divide(max(self._capacity - resting, self._capacity / 2), [demand for _, demand in awake])
         for (camera, _), share in zip(awake, shares, strict=True):

@@ -67,10 +67,15 @@ def through_mosquitto(shared: Path, folder: Path) -> Iterator[Figure]:
 def memory(shared: Path, folder: Path) -> Iterator[Figure]:
     """Four different scenes, so that they do not all run one network."""
     clips = {path.name: _at_720p(path, folder / f"{path.name}.mp4") for path in reference.full_sequences(shared)}
-    one = statistics.fmean(_peak_megabytes(_config(folder, {name: clip})) for name, clip in clips.items())
-    four = _peak_megabytes(_config(folder, clips))
-    yield Figure("peak memory with one camera at 720p, mean of four scenes", one, "MB", at_most=110)
-    yield Figure("  for each further camera", (four - one) / 3, "MB", at_most=30, detail=f"four take {four:.0f} MB")
+    alone = [_megabytes(_config(folder, {name: clip})) for name, clip in clips.items()]
+    all_four = _megabytes(_config(folder, clips))
+    for title, summary in (("median", statistics.median), ("peak", max)):
+        one, four = statistics.fmean(map(summary, alone)), summary(all_four)
+        each = ", ".join(f"{summary(run):.0f}" for run in alone)
+        yield Figure(
+            f"{title} memory with one camera at 720p, mean of four scenes", one, "MB", at_most=110, detail=each
+        )
+        yield Figure("  for each further camera", (four - one) / 3, "MB", at_most=30, detail=f"four take {four:.0f} MB")
 
 
 def threads_against_jobs(shared: Path) -> Iterator[Figure]:
@@ -90,7 +95,7 @@ def _throughput(job: Job, workers: int, threads: int) -> tuple[float, float]:
     """Frames a second, and CPU seconds a frame."""
     runner, count = Runner(DetectorSettings(threads=threads), cameras=workers), _JOBS * workers * threads
     with ThreadPoolExecutor(workers) as pool:
-        list(pool.map(runner.run, [job] * 4 * workers))
+        list(pool.map(runner.run, [job] * 10 * workers))
         began, cpu = time.monotonic(), time.process_time()
         list(pool.map(runner.run, [job] * count))
     return count / (time.monotonic() - began), (time.process_time() - cpu) / count
@@ -122,13 +127,16 @@ def _config(folder: Path, sources: dict[str, Path]) -> str:
     return str(folder / "site.toml")
 
 
-def _peak_megabytes(config: str) -> float:
-    command, peak = [AGENT, "run", "--config", config, "--realtime"], 0
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as agent:
+def _megabytes(config: str) -> list[float]:
+    """Resident, ten times a second from the first message on."""
+    log, samples = Path(config).with_name("tracks.jsonl"), []
+    log.write_bytes(b"")
+    command = [AGENT, "run", "--config", config, "--realtime", "--output", str(log)]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as agent:
         while agent.poll() is None:
             with contextlib.suppress(psutil.Error):
-                peak = max(peak, psutil.Process(agent.pid).memory_info().rss)
+                samples += [psutil.Process(agent.pid).memory_info().rss / 1e6] * (log.stat().st_size > 0)
             time.sleep(0.1)
     if agent.returncode:
         raise RuntimeError(f"the agent failed with exit code {agent.returncode}")
-    return peak / 1e6
+    return samples

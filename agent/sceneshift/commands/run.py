@@ -22,6 +22,7 @@ from sceneshift.selection.effort import Effort
 from sceneshift.service.frame_sharing import lend_frames
 from sceneshift.service.loop import PIPELINE_THREAD
 from sceneshift.service.supervision import Supervisor
+from sceneshift.system.memory import share_one_heap
 
 SOURCE_HELP = "a video, a folder of frames, a sequence, or a camera: 0, /dev/video0, rtsp://…, http://…, rpicam, jetson"
 _SAME_NAMES = ("source", "artifact", "fps", "effort", "threads", "backend", "realtime", "device", "combo", "state_dir")
@@ -46,6 +47,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     supervisor = Supervisor()
+    share_one_heap()
     flags = {name: getattr(args, name) for name in (*_SAME_NAMES, "cameras")}
     flags |= {"outputs": args.output, "mqtt.url": args.mqtt, "serial.port": args.serial}
     config = load_config(args.config, flags)

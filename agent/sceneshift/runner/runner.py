@@ -1,6 +1,7 @@
 """Runs the detection jobs of every pipeline in the process."""
 
 import contextlib
+import operator
 import os
 import threading
 import time
@@ -12,6 +13,7 @@ from sceneshift.detectors.kinds import build_detector
 from sceneshift.detectors.settings import DetectorSettings
 from sceneshift.runner.pacing import Pacer
 from sceneshift.runner.settings import BudgetSettings
+from sceneshift.system.memory import release_freed_memory
 from sceneshift.tracking.appearance import appearances_of
 from sceneshift.values import Detections, Image, Size
 from sceneshift.values.family import Detector, Family
@@ -20,8 +22,12 @@ from sceneshift.values.jobs import Job, JobResult
 # A loaded network holds up to 25 MB, and loading one again costs about as much as two frames.
 _KEPT_ON_CPU = 3
 _KEPT_FOR_A_CAMERA = 2  # each further one: for its whole frames and its bands
-_IN_USE_SECONDS = 1.5  # an idle camera uses its network once a second
 _KEPT_ON_ACCELERATOR = 32  # it takes seconds to load one
+# A network is out of use after both: an idle camera uses its own once a second, and a slow board less often.
+_UNUSED_SECONDS = 1.5
+_UNUSED_JOBS = 4  # for each network that may be kept
+# A network that cameras keep needing at the same moment is loaded once more. A probe is too rare to be worth that.
+_WAITS_BEFORE_A_COPY = 4
 
 _Key = tuple[Family, int, Size]
 
@@ -46,7 +52,8 @@ class _Loaded:
     accelerated: bool
     has_run: bool = False
     users: int = 0
-    used_at: float = 0.0
+    waits: int = 0
+    used_at: tuple[float, int] = (0.0, 0)  # the time, and the number of jobs by then
     in_use: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -62,15 +69,16 @@ class Runner:
         self._threads = settings.threads
         self._most_on_cpu = _KEPT_ON_CPU + _KEPT_FOR_A_CAMERA * (cameras - 1)
         self._loaded: list[_Loaded] = []
+        self._jobs = 0
         self._lock = threading.Lock()
 
     def load(self, job: Job) -> None:
-        with self._borrowed(job, alone=False):
+        with self._borrowed(job, to_run=False):
             pass
 
     def run(self, job: Job) -> JobResult:
         """A job that fails on an accelerator is done again on the CPU."""
-        with self._borrowed(job, alone=True) as loaded:
+        with self._borrowed(job, to_run=True) as loaded:
             try:
                 with loaded.in_use:
                     began = time.monotonic()
@@ -89,15 +97,18 @@ class Runner:
             self._loaded = [loaded for loaded in self._loaded if loaded.key[0] in families]
 
     @contextlib.contextmanager
-    def _borrowed(self, job: Job, *, alone: bool) -> Iterator[_Loaded]:
-        """With `alone`, a network that is busy on another core is loaded once more, and not waited for."""
+    def _borrowed(self, job: Job, *, to_run: bool) -> Iterator[_Loaded]:
         key = _key_of(job)
         with self._lock:
-            usable = (each for each in self._loaded if each.accelerated or not (alone and each.users))
-            if loaded := next((each for each in usable if each.key == key), None):
+            loaded = min((each for each in self._loaded if each.key == key), key=lambda each: each.users, default=None)
+            if loaded and loaded.users and to_run and not loaded.accelerated:
+                loaded.waits += 1
+                loaded = None if loaded.waits > _WAITS_BEFORE_A_COPY else loaded
+            if loaded:
                 loaded.users += 1
-            else:
-                self._make_room()  # first, so that memory does not peak with one network more
+            unloaded = self._unload(one_more=loaded is None)  # first, so that memory does not peak with one more
+        if unloaded:
+            release_freed_memory()
         if loaded is None:
             accelerated = self.backend.accelerates(job.family, job.combo.size)
             loaded = _Loaded(key, build_detector(*key, self._threads, self.backend), accelerated, users=1)
@@ -107,16 +118,18 @@ class Runner:
             yield loaded
         finally:
             with self._lock:
-                loaded.users, loaded.used_at = loaded.users - 1, time.monotonic()
+                self._jobs += 1
+                loaded.users, loaded.used_at = loaded.users - 1, (time.monotonic(), self._jobs)
 
-    def _make_room(self) -> None:
-        """Beyond what one camera keeps, only networks that are still in use stay."""
-        on_cpu = self.backend.name == "litert"
-        fewest, most = (_KEPT_ON_CPU, self._most_on_cpu) if on_cpu else (_KEPT_ON_ACCELERATOR,) * 2
+    def _unload(self, *, one_more: bool) -> bool:
+        """Those that have fallen out of use, and the oldest if there is no room for one more. True if any went."""
+        on_cpu, before = self.backend.name == "litert", len(self._loaded)
+        most = (self._most_on_cpu if on_cpu else _KEPT_ON_ACCELERATOR) - one_more
+        long_ago = (time.monotonic() - _UNUSED_SECONDS, self._jobs - _UNUSED_JOBS * self._most_on_cpu)
         for oldest in sorted((each for each in self._loaded if not each.users), key=lambda each: each.used_at):
-            unused = time.monotonic() - oldest.used_at > _IN_USE_SECONDS
-            if len(self._loaded) >= (fewest if unused else most):
+            if len(self._loaded) > most or (on_cpu and all(map(operator.lt, oldest.used_at, long_ago))):
                 self._loaded.remove(oldest)
+        return len(self._loaded) < before
 
     def _fall_back(self, job: Job, failed: _Loaded, cause: str) -> None:
         """A network that has never run may itself be at fault, and must not cost the others their accelerator."""

@@ -29,6 +29,22 @@ def test_the_cpu_cap_counts_decoding(share, working, resting, duty):
     assert cap.duty == pytest.approx(duty, abs=1e-4)
 
 
+def test_the_cap_holds_for_workers_that_overlap():
+    """Each of four uses a core while it works, and decoding takes 0.4 all the time."""
+    now = {"cpu": 0.0, "wall": 0.0}
+    pacer = Pacer(BudgetSettings(cpu_share=2), lambda: (now["cpu"], now["wall"]), workers=4)
+    began, next_at = [None] * 4, [0.0, 0.007, 0.013, 0.031]
+    while now["wall"] < 60:
+        worker = next_at.index(moment := min(next_at))
+        now["cpu"] += (moment - now["wall"]) * (0.4 + 4 - began.count(None))
+        now["wall"] = moment
+        if began[worker] is None:
+            began[worker], next_at[worker] = pacer.work_begins(), moment + 0.02 + 0.003 * worker
+        else:
+            began[worker], next_at[worker] = None, pacer.work_ends(began[worker])
+    assert (now["cpu"] / now["wall"], pacer.capacity) == pytest.approx((2, 1.6), rel=0.02)
+
+
 def test_the_pacer_follows_the_processors_zone(tmp_path):
     for number, (kind, millidegrees) in enumerate([("PMIC-Die", 100_000), ("cpu-thermal", 50_000), ("soc0", -256_000)]):
         (zone := tmp_path / f"thermal_zone{number}").mkdir()

@@ -1,4 +1,6 @@
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import pytest
@@ -24,6 +26,7 @@ class Watched(Backend):
     def __init__(self, name):
         super().__init__()
         self.name, self.loads, self.broken = name, [], set()
+        self.before_each = lambda: None
 
     def load(self, family, size, input_size, threads):
         self.loads.append(size)
@@ -31,6 +34,7 @@ class Watched(Backend):
         place = self.name if self.accelerates(family, size) else "litert"
 
         def network(pixels):
+            self.before_each()
             if (place, family) in self.broken:
                 raise RuntimeError("transfer failed")
             return real(pixels)
@@ -62,6 +66,28 @@ def test_on_the_cpu_only_the_detectors_last_used_stay_loaded(name, again):
     for size in (224, 320, 416, 224, 512, 224, 320):
         runner.load(job(size))
     assert backend.loads == [224, 320, 416, 512, *again]
+
+
+def test_a_network_that_has_fallen_out_of_use_is_unloaded_but_a_slow_cameras_is_not(monkeypatch):
+    monkeypatch.setattr("sceneshift.runner.runner._UNUSED_SECONDS", 0)
+    runner, backend = watched()
+    for size in (320, *[224] * 5, 320, *[224] * 20, 320):
+        runner.load(job(size))
+    assert backend.loads == [320, 224, 320]
+
+
+def test_cameras_share_a_network_unless_they_keep_needing_it_at_the_same_moment():
+    runner = Runner(cameras=4)
+    runner.backend = backend = Watched("litert")
+    for size in 3 * (224, 320, 416, 512, 224):
+        runner.load(job(size))
+    assert backend.loads == [224, 320, 416, 512]
+    backend.before_each, same = lambda: time.sleep(0.02), job(224)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(runner.run, [same] * 2))
+        assert len(backend.loads) == 4
+        assert all(found_all(done.detections, PEOPLE) for done in pool.map(runner.run, [same] * 40))
+    assert backend.loads[4:] == [224]
 
 
 def test_a_camera_may_change_its_resolution():

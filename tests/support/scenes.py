@@ -33,6 +33,15 @@ def background(size=SIZE, seed=0):
     return cv2.resize(noise, size, interpolation=cv2.INTER_CUBIC)
 
 
+def room(size=SIZE, seed=0):
+    """Furniture with sharp edges, which `background` lacks."""
+    rng, image = np.random.default_rng(seed), background(size, seed)
+    for box, shade in zip(rng.random((90, 4)), rng.integers(40, 230, 90).tolist(), strict=True):
+        left, top, width, height = box * np.tile(size, 2) * (1, 1, 0.15, 0.15)
+        cv2.rectangle(image, (int(left), int(top), int(width) + 4, int(height) + 4), (shade,) * 3, cv2.FILLED)
+    return image
+
+
 def draw(image, walker, time):
     centre, top, height = walker.x + walker.speed * time, walker.feet - walker.height, walker.height
     swing = 0.03 * np.sin(6 * time) if walker.speed else 0

@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from sceneshift.values import Fault
+
 Side = Annotated[int, msgspec.Meta(ge=16, le=8192)]
 
 _CAMERA = re.compile(r"\d+|/dev/(video|v4l/).*|(rpicam|jetson)(:\d+)?|pipe|\w+://.*", re.DOTALL)
@@ -19,6 +21,7 @@ class CameraSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     flip: Literal["none", "horizontal", "vertical"] = "none"  # after rotating
     timeout: Annotated[float, msgspec.Meta(ge=0.5, le=60)] = 3.0  # without a frame, before the camera counts as lost
     frozen_after: Annotated[float, msgspec.Meta(ge=0, le=86400)] = 60.0  # of one unchanging picture; 0 never
+    ignore_faults: tuple[Fault, ...] = ()  # such as "moved", for a camera that is meant to
     max_lag: Annotated[float, msgspec.Meta(ge=0, le=3600)] = 5.0  # behind an RTSP stream's own clock; 0 any
     decoder: Literal["software", "v4l2", "jetson"] = "software"  # of an RTSP stream
     decoder_threads: Annotated[int, msgspec.Meta(ge=1, le=16)] = 1

@@ -29,12 +29,14 @@ from sceneshift.messages.identity import Identity, default_device_name
 from sceneshift.mqtt.link import Link
 from sceneshift.outputs.context import CameraContext, RunContext
 from sceneshift.outputs.destinations import check_outputs
+from sceneshift.outputs.history.totals import folder_of
 from sceneshift.pipeline.assembly import build_pipeline
 from sceneshift.pipeline.pipeline import Pipeline
 from sceneshift.runner.runner import Runner
 from sceneshift.runner.scheduler import Scheduler
 from sceneshift.scene.analyser import SceneMatcher
 from sceneshift.service.camera_loop import CameraLoop, Shared
+from sceneshift.service.health_check import HealthCheck
 from sceneshift.service.kept import KeptParts
 from sceneshift.service.loop import Service
 from sceneshift.service.reporter import DeviceReporter
@@ -238,9 +240,17 @@ class Agent:
         for number, camera in enumerate(config.cameras):
             name, reporter = camera.name, self.reporter.cameras[number]
             loops[name] = going_on.get(name) or CameraLoop(name, parts.sources[name], reporter)
-            loops[name].wire(number, camera.priority, shared)
+            loops[name].wire(number, camera.priority, self._health(camera, parts.kept), shared)
         self.parts, self.loops = parts, loops
         return list(loops.values()), shared
+
+    def _health(self, camera: CameraConfig, kept: KeptParts) -> HealthCheck:
+        folder = folder_of(self.state_dir, camera.name) if self.state_dir and self.live else None
+        return kept.get(
+            ("health", camera.name),
+            (camera.capture, camera.counting.zones, camera.counting.lines),
+            partial(HealthCheck, camera.name, camera.capture, camera.counting, folder),
+        )
 
     def _remote(self, parts: Parts) -> "RemoteCommands | None":
         config, link = parts.config, parts.context.link

@@ -14,6 +14,7 @@ COMMANDS = {
     "reload": ("sceneshift.commands.reload", "make the running agent take up its changed config"),
     "status": ("sceneshift.commands.status", "show what the agent is doing and which artifacts it has"),
     "doctor": ("sceneshift.commands.doctor", "check the config, camera, broker, artifact and speed"),
+    "accept-view": ("sceneshift.commands.accept_view", "take what a moved camera now shows for its right view"),
     "record": ("sceneshift.commands.record", "save sampled footage for the next design"),
     "counts": ("sceneshift.commands.counts", "print the stored 15-minute counts as CSV"),
     "schema": ("sceneshift.commands.schema", "print a message's JSON Schema"),

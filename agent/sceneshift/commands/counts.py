@@ -26,7 +26,8 @@ from sceneshift.values.clock import unix_time
 
 log = logging.getLogger(__name__)
 
-_COLUMNS = ("start", "seen", "clock_trusted", "kind", "name", "entries", "peak", "mean", "in", "out", "finished")
+_COLUMNS = ("start", "seen", "clock_trusted", "kind", "name", "entries", "peak", "mean", "in", "out")
+_FLAGS = ("finished", "trusted")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     paths = {name: path for name, path in paths.items() if path.exists() and name in (args.cameras or paths)}
     if not paths:
         raise BadInput(f"{state_dir} holds no counts; they are kept once a camera runs with a zone or line")
-    table = csv.DictWriter(sys.stdout, (*_COLUMNS, *["camera"] * any(paths)), lineterminator="\n")
+    table = csv.DictWriter(sys.stdout, (*_COLUMNS, *_FLAGS, *["camera"] * any(paths)), lineterminator="\n")
     buckets = heapq.merge(*itertools.starmap(_buckets, paths.items()), key=lambda bucket: bucket["start"])
     first, noted = list(itertools.islice(buckets, 1)), False  # every file is opened before anything is printed
     if not args.json:
@@ -71,7 +72,7 @@ def _buckets(camera: str | None, path: Path) -> Iterator[Message]:
 def _rows(bucket: Message) -> Iterator[Message]:
     start = datetime.fromtimestamp(bucket["start"]).astimezone().isoformat()
     shared = {"start": start, "seen": bucket["seen"], "clock_trusted": int(bucket["clock_trusted"])}
-    shared["finished"] = int(bucket["finished"])
+    shared |= {flag: int(bucket[flag]) for flag in _FLAGS}
     if "camera_name" in bucket:
         shared["camera"] = bucket["camera_name"]
     yield shared | {"kind": "view"} | bucket["view"]

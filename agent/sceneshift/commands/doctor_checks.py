@@ -118,7 +118,9 @@ def _camera_of_agent(status: dict[str, Any], advise: _Advice) -> Iterator[Findin
         yield from advise(status.get("source_size", (0, 0)))
     else:
         text = f"{status['camera']}: {status['camera_error'] or 'no frame yet'}"
-        yield Finding("FAIL", "camera", text, "check its cable and power, and `source`; the agent keeps trying")
+        gone = status["camera"] in ("waiting", "lost", "frozen", "ended")
+        remedy = "check its cable and power, and `source`; the agent keeps trying"
+        yield Finding("FAIL", "camera", text, remedy if gone else "look at its lens, its light and its mount")
 
 
 def _camera(capture: CaptureSettings, advise: _Advice) -> Iterator[Finding]:

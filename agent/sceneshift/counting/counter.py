@@ -9,7 +9,7 @@ from sceneshift.counting.geometry import Point, contains
 from sceneshift.counting.places import outline, shapes
 from sceneshift.counting.settings import CountingSettings
 from sceneshift.counting.tallies import Event, Headcount, ZoneTally
-from sceneshift.values import Result, Size, Track
+from sceneshift.values import HEALTHY, Condition, Result, Size, Track
 
 _PATH_POINTS = 64
 _PATH_SECONDS = 0.25  # between points, until the path is full
@@ -25,6 +25,7 @@ class Counts:
     people: int | None
     zones: dict[str, tuple[int | None, int]]  # people inside, entries
     lines: dict[str, tuple[int, int]]  # in, out
+    trusted: bool = True  # False while the camera has a fault
 
 
 @dataclass(slots=True)
@@ -32,13 +33,13 @@ class _Person:
     first_seen: float
     last_seen: float
     point: Point
-    masked: bool = False
+    adrift: bool = False  # `point` is not where their next step begins, as after a mask or a jolt
     path: list[tuple[float, float, float]] = field(default_factory=list)  # seconds from first_seen, x, y
     path_seconds: float = _PATH_SECONDS
 
     def visit(self, now: float, point: Point) -> None:
         """A full path loses every other point, so that somebody who stays all day takes no more memory."""
-        self.last_seen, self.point, self.masked = now, point, False
+        self.last_seen, self.point, self.adrift = now, point, False
         if not self.path or now - self.first_seen - self.path[-1][0] >= self.path_seconds:
             self.path.append((now - self.first_seen, *point))
             if len(self.path) == _PATH_POINTS:
@@ -53,6 +54,7 @@ class PeopleCounter:
         self._lines = [line_tally(line) for line in settings.lines]
         self._people: dict[int, _Person] = {}
         self._in_view = Headcount()
+        self._condition = HEALTHY
         self._resize((1, 1))
 
     def resume(self, totals: Mapping[Key, float]) -> None:
@@ -76,7 +78,7 @@ class PeopleCounter:
                 if zone.name not in zones:
                     zone.forget(track, person.last_seen, "config", events)
             if height_share != self._height_share:  # the anchor's jump is no step
-                person.masked = True
+                person.adrift = True
                 for line in lines.values():
                     line.forget(track, events)
         self.settings, self._height_share = settings, height_share
@@ -85,11 +87,22 @@ class PeopleCounter:
         self._resize(self._size)
         return events
 
+    def observe(self, condition: Condition) -> None:
+        """Holds from the next `update` on. A picture that has shifted has carried nobody over a line."""
+        self._condition = condition
+        if condition.steadiness == "shifted":
+            for track, person in self._people.items():
+                person.adrift = True
+                for line in self._lines:
+                    line.discard(track)
+
     def counts(self) -> Counts:
+        blind = self._condition.blind
         return Counts(
-            self._in_view.people,
-            {zone.name: (zone.people, zone.entries) for zone in self._zones},
+            None if blind else self._in_view.people,
+            {zone.name: (None if blind else zone.people, zone.entries) for zone in self._zones},
             {line.name: (line.totals["in"], line.totals["out"]) for line in self._lines},
+            trusted=self._condition.fault is None,
         )
 
     def in_zones(self, tracks: Sequence[Track]) -> dict[str, int]:
@@ -111,6 +124,8 @@ class PeopleCounter:
         self._in_view.update(len(visible), now)
         for zone in self._zones:
             zone.headcount.update(sum(track.id in zone.inside for track in visible), now)
+        if self._condition.fault:
+            events = [(kind, fields | {"trusted": False}) for kind, fields in events]
         return (result if len(visible) == len(result.tracks) else dataclasses.replace(result, tracks=visible)), events
 
     def end_all(self, reason: str) -> list[Event]:
@@ -135,7 +150,7 @@ class PeopleCounter:
         point, person = self._anchor(track), self._people.get(track.id)
         if self._masks and any(contains(mask, point) for mask in self._masks):
             if person and not track.predicted:
-                person.masked = True
+                person.adrift = True
                 self._withdraw(track.id, now, "masked", events)
             return False
         if person is None:
@@ -143,7 +158,12 @@ class PeopleCounter:
             events.append(("new", {"track": track.id, "box": [round(value, 1) for value in track.box]}))
         elif track.predicted:
             return True  # a guess must not carry over a line somebody who stopped short of it
-        step = (point if person.masked else person.point, point)
+        if self._condition.steadiness == "jolted":
+            if not person.path:
+                person.visit(now, point)
+                person.adrift = True
+            return True  # if the picture comes back, their whole step is counted then
+        step = (point if person.adrift else person.point, point)
         margin = self.settings.rules.margin * track.box[3]
         for zone in self._zones:
             zone.move(track.id, step, margin, now, events)

@@ -104,6 +104,11 @@ class EdgeLineTally(LineTally):
         self._walks.pop(track, None)
         super().forget(track, events)
 
+    def discard(self, track: int) -> None:
+        super().discard(track)
+        if walk := self._walks.get(track):
+            walk.first, walk.deepest = None, 0.0
+
     def _at_edge(self, position: _Position, step: float) -> bool:
         along = 1 - self._edge.axis
         low, high = sorted(point[along] for point in self._segment)

@@ -71,6 +71,10 @@ class LineTally:
         if person and person.clear:
             self._settle(track, person, events)
 
+    def discard(self, track: int) -> None:
+        """Their side is judged afresh at their next step, and nothing is counted."""
+        self._people.pop(track, None)
+
     def _settle(self, track: int, person: _Approach, events: list[Event]) -> None:
         if person.side != person.origin and person.through:
             self._count(track, person.side, events)

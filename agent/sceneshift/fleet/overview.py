@@ -19,6 +19,7 @@ _EVENTS = {
     "exit": "track {track} left {zone} after {dwell:.1f} s",
     "cross": "track {track} crossed {line}: {direction}",
     "switch": "runs {combo} ({reason}): {detail}",
+    "camera": "camera {camera}: {detail}",
     "artifact": "artifact {artifact}, {change}: {detail}",
 }
 

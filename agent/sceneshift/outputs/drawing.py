@@ -49,7 +49,7 @@ def _draw_person(image: Image, box: Box, text: str, number: int, scale: float, *
 def _draw_places(image: Image, settings: CountingSettings, counts: Counts, scale: float) -> None:
     places = [
         *((mask.points, mask.name, _MASK) for mask in settings.masks),
-        *((zone.points, f"{zone.name}: {counts.zones[zone.name][0]}", _ZONE) for zone in settings.zones),
+        *((zone.points, f"{zone.name}: {_or_unknown(counts.zones[zone.name][0])}", _ZONE) for zone in settings.zones),
         *(
             (line.points, "{}: {} in, {} out".format(line.name, *counts.lines[line.name]), _LINE)
             for line in settings.lines
@@ -70,3 +70,7 @@ def _label(image: Image, text: str, foot: tuple[int, int], scale: float, colour:
     left, bottom = max(min(foot[0], image.shape[1] - width - 6), 0), max(foot[1], height + 8)
     cv2.rectangle(image, (left, bottom - height - 8), (left + width + 6, bottom), colour, cv2.FILLED)
     cv2.putText(image, text, (left + 3, bottom - 4), _FONT, scale, (0, 0, 0), max(1, round(2 * scale)), cv2.LINE_AA)
+
+
+def _or_unknown(people: int | None) -> str:
+    return "?" if people is None else str(people)

@@ -23,11 +23,17 @@ class Outputs:
         self._identity, self._sequence, self._lock = identity, sequence, lock
         self.sinks: list[Sink] = []
 
-    def tracks(self, result: Result) -> None:
-        message = tracks_message(self._identity, result)
+    def tracks(self, result: Result, *, trusted: bool = True) -> None:
+        message = tracks_message(self._identity, result) | ({} if trusted else {"trusted": False})
         with self._lock:
             for sink in self.sinks:
                 sink.frame(result, message)
+
+    def picture(self, result: Result) -> None:
+        message = tracks_message(self._identity, result)
+        with self._lock:
+            for sink in self.sinks:
+                sink.picture(result, message)
 
     def counts(self, counts: Counts, stamp: float) -> None:
         with self._lock:

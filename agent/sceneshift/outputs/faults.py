@@ -46,6 +46,10 @@ class Guarded(Sink):
         with self._faults.survived():
             self._sink.frame(result, message)
 
+    def picture(self, result: Result, message: Message) -> None:
+        with self._faults.survived():
+            self._sink.picture(result, message)
+
     def counts(self, counts: Counts, stamp: float) -> None:
         with self._faults.survived():
             self._sink.counts(counts, stamp)

@@ -130,6 +130,7 @@ def _diagnostic_entities(status: str, *, of_board: bool) -> dict[str, Message]:
         "combo": sensor | _reading("Combo", status, "value_json.combo", icon="mdi:swap-horizontal"),
         "temperature": measured | _reading("Temperature", status, "value_json.temperature", **celsius),
         "camera": problem | _reading("Camera", status, "'OFF' if value_json.camera == 'ok' else 'ON'"),
+        "camera_state": sensor | _reading("Camera state", status, "value_json.camera", icon="mdi:cctv"),
     }
     return {key: entity for key, entity in entities.items() if of_board or key != "temperature"}
 

@@ -11,6 +11,9 @@ class Sink:
     def frame(self, result: Result, message: Message) -> None:
         pass
 
+    def picture(self, result: Result, message: Message) -> None:
+        """In place of `frame`, when a blind camera's says nothing of who is there."""
+
     def counts(self, counts: Counts, stamp: float) -> None:
         """Called when any of them changes."""
 

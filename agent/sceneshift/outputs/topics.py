@@ -59,8 +59,8 @@ class Topics(Sink):
             f"lines/{name}": {"line": name, "in": inward, "out": outward}
             for name, (inward, outward) in counts.lines.items()
         }
-        for name, fields in places.items():
-            if self._changed(name, fields):
+        for name, figures in places.items():
+            if self._changed(name, fields := figures | {"trusted": counts.trusted}):
                 times = {"time": round(stamp, 4), "since": self._since.get(name)}
                 self._retain(name, msgspec.json.encode(heading(self._identity) | times | fields))
 

@@ -112,6 +112,10 @@ class Pipeline:
             return Demand(max(time + _IDLE_LOOK_SECONDS, selector.next_frame_at), changes_only=True)
         return Demand(selector.next_frame_at)
 
+    def thumbnail(self) -> Image:
+        """Of the latest frame, for others who look at it. Their work is not charged to the pipeline's clock."""
+        return self._summaries.thumbnail_of(self._frame) if self._thumbnail is None else self._thumbnail
+
     def end_tracks(self) -> None:
         """For a camera that has been lost. Whoever calls this tells the consumers."""
         self.tracker.forget_all()

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from sceneshift.camera_health.monitor import EXPLANATIONS
 from sceneshift.capture.source import Source
 from sceneshift.errors import BadInput
 from sceneshift.health.notify import under_systemd
@@ -14,6 +15,7 @@ from sceneshift.messages.fields import Message
 from sceneshift.pipeline.pipeline import Pipeline
 from sceneshift.pipeline.steps import follow_up, track_frame
 from sceneshift.runner.runner import Runner
+from sceneshift.service.health_check import HealthCheck
 from sceneshift.service.reporter import Reporter
 from sceneshift.service.turns import Turns
 from sceneshift.service.updates import ArtifactUpdates
@@ -52,8 +54,8 @@ class CameraLoop:
         self._logged: set[type] = set()
         self.failure: Exception | None = None  # since the last frame that went through
 
-    def wire(self, number: int, priority: int, shared: Shared) -> None:
-        self._number, self._priority = number, priority
+    def wire(self, number: int, priority: int, health: HealthCheck, shared: Shared) -> None:
+        self._number, self._priority, self._health = number, priority, health
         self._runner, self._turns, self._updates = shared.runner, shared.turns, shared.updates
 
     @property
@@ -114,6 +116,8 @@ class CameraLoop:
             return "lost", _in_words(failure)
         if self.name and self.source.finished:
             return "ended", None
+        if self.source.state == "ok" and (fault := self._health.fault):
+            return fault, EXPLANATIONS[fault]
         return self.source.state, self.source.problem
 
     def _step(self) -> None:
@@ -152,7 +156,7 @@ class CameraLoop:
             raise
         self.source.expect(pipeline.demand)
         self._lost = False
-        self.reporter.frame(result)
+        self.reporter.frame(result, self._health.update(result, pipeline.thumbnail))
         self._meter.count(result, time.monotonic() - began)
         self._log_news(result)
         if result.detected:

@@ -5,6 +5,7 @@ import dataclasses
 import logging
 from collections.abc import Sequence
 
+from sceneshift.camera_health.monitor import EXPLANATIONS
 from sceneshift.counting.counter import Counts
 from sceneshift.counting.tallies import Event
 from sceneshift.messages.fields import Message
@@ -12,7 +13,7 @@ from sceneshift.outputs.context import CameraContext, RunContext
 from sceneshift.outputs.destinations import open_outputs
 from sceneshift.outputs.fanout import Fanout, Outputs
 from sceneshift.outputs.settings import OutputSettings
-from sceneshift.values import Result
+from sceneshift.values import HEALTHY, Condition, Fault, Result
 from sceneshift.values.clock import unix_time
 
 log = logging.getLogger(__name__)
@@ -58,6 +59,7 @@ class Reporter:
         self.name, self._counter, self._outputs, self._live = camera.name, camera.counter, outputs, live
         self._counts: Counts | None = None
         self._stamp = 0.0  # of the latest frame
+        self._fault: Fault | None = None
 
     def carry_over(self, camera: CameraContext) -> CameraContext:
         self._send_events(self._counter.reconfigure(camera.counter.settings), self._now())
@@ -69,13 +71,21 @@ class Reporter:
         if had_counts:
             self._send_counts(self._counter.counts(), self._now())
 
-    def frame(self, result: Result) -> None:
+    def frame(self, result: Result, condition: Condition = HEALTHY) -> None:
         """While a camera idles, only the frames that a detector saw get a message. Any frame may bring a switch."""
         self._stamp, events = result.frame.stamp, list[Event]()
+        self._counter.observe(condition)
+        if condition.fault != self._fault:
+            self._announce(condition)
         if result.detected or not self._live:
             result, events = self._counter.update(result)
             self._send_counts(self._counter.counts(), self._stamp)
-            self._outputs.tracks(result)
+            # An empty list would claim an empty scene, and a frozen picture's people left long ago.
+            misleading = condition.fault == "frozen" or (condition.fault and condition.blind and not result.tracks)
+            if misleading and self._live:
+                self._outputs.picture(result)
+            else:
+                self._outputs.tracks(result, trusted=not (condition.fault or condition.blind))
         switches = [
             ("switch", dataclasses.asdict(switch) | {"scenario": result.scenario}) for switch in result.switches
         ]
@@ -107,6 +117,17 @@ class Reporter:
                 log.info("zone %s%s: %d entered", camera, name, entries)
             for name, (inward, outward) in counts.lines.items():
                 log.info("line %s%s: %d in, %d out", camera, name, inward, outward)
+
+    def _announce(self, condition: Condition) -> None:
+        previous, self._fault = self._fault, condition.fault
+        fields = {
+            "camera": condition.fault or "ok",
+            "previous": previous or "ok",
+            "since": round(self._stamp - condition.seconds, 3),
+            "detail": EXPLANATIONS[condition.fault] if condition.fault else "the picture is good again",
+        }
+        self._send_events([("camera", fields)], self._stamp)
+        self._send_counts(self._counter.counts(), self._stamp)
 
     def _now(self) -> float:
         return unix_time() if self._live else self._stamp

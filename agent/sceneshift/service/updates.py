@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from sceneshift.artifact.file import Loaded
+from sceneshift.artifact.file import Loaded, bundled_artifact, read_envelope
 from sceneshift.fleet.trial import Trial
 from sceneshift.fleet.updater import Change, ReadyArtifact, Updater
 from sceneshift.messages.fields import Message
@@ -40,6 +40,7 @@ class ArtifactUpdates:
         self._trial_seconds, self._reporter, self._updater = trial_seconds, reporter, updater
         self._remote: RemoteCommands | None = None
         self._trial = Trial(trial_seconds, must_hold_budget=False) if ready.on_trial else None
+        self._bundled = read_envelope(bundled_artifact()).id
         self._lock = threading.Lock()
         self._holding: dict[int, bool] = {}  # whether each camera that gives frames holds its budget
         self._held_before: list[int] = []
@@ -124,6 +125,7 @@ class ArtifactUpdates:
         trial = self._trial
         return {
             "artifact": self.running.loaded.id,
+            "bundled": self.running.loaded.id == self._bundled,
             "trial": {"seconds": round(trial.seconds, 1), "needed": trial.needed} if trial else None,
             "rolled_back": msgspec.to_builtins(self._updater.rolled_back) if self._updater else None,
             "remote_flashing": bool(self._remote and self._remote.enabled),

@@ -4,6 +4,7 @@ A box is always left, top, width, height, in source pixels counted from 0. It ma
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,8 @@ Flags = NDArray[np.bool_]
 Image = NDArray[np.uint8]  # (height, width, 3) in BGR, or (height, width) in grey
 Size = tuple[int, int]  # width, height
 Box = tuple[float, float, float, float]
+Fault = Literal["covered", "blurred", "frozen", "dark", "dazzled", "moved"]
+Steadiness = Literal["steady", "jolted", "shifted"]  # the last is a jolt's end, if the picture did not come back
 
 
 @dataclass(frozen=True)
@@ -92,3 +95,16 @@ class Result:
     switches: list[Switch]  # changes of combo since the result before
     detected: bool = True  # False when an empty, still scene spared the detector, or the effort left the frame out
     capped: bool = False  # the limit on detections left somebody out
+
+
+@dataclass(frozen=True)
+class Condition:
+    """How far one frame can be believed."""
+
+    fault: Fault | None = None
+    seconds: float = 0.0  # since the fault's first signs
+    blind: bool = False  # people may be there unseen
+    steadiness: Steadiness = "steady"
+
+
+HEALTHY = Condition()

@@ -167,9 +167,9 @@ def test_each_format_opens_and_prints_as_csv_in_local_time(sample):
     finished = succeeded(sceneshift("counts", "--state-dir", sample, env=os.environ | {"TZ": "CET-1"}))
     rows = [list(row.values()) for row in csv.DictReader(finished.stdout.splitlines())]
     assert rows == [
-        ["2026-12-25T13:00:00+01:00", "0.5", "1", "view", "", "3", "2", "0.2", "", "", "1"],
-        ["2026-12-25T13:00:00+01:00", "0.5", "1", "zone", "hall", "2", "1", "0.1", "", "", "1"],
-        ["2026-12-25T13:00:00+01:00", "0.5", "1", "line", "gate", "", "", "", "2", "1", "1"],
+        ["2026-12-25T13:00:00+01:00", "0.5", "1", "view", "", "3", "2", "0.2", "", "", "1", "1"],
+        ["2026-12-25T13:00:00+01:00", "0.5", "1", "zone", "hall", "2", "1", "0.1", "", "", "1", "1"],
+        ["2026-12-25T13:00:00+01:00", "0.5", "1", "line", "gate", "", "", "", "2", "1", "1", "1"],
     ]
     printed = json_lines(succeeded(sceneshift("counts", "--state-dir", sample, "--json")).stdout)
     assert printed == [bucket | {"finished": True} for bucket in stored(sample)]

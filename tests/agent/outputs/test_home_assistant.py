@@ -45,14 +45,17 @@ def test_the_entities_read_the_real_topics_and_a_lost_camera_is_unavailable(runn
         outputs.frame(result(0, person(400)))
         outputs.frame(result(1, person(700)))
         outputs.status(report(temperature=51.5))
-        eventually(lambda: states(subscriber) == counts | lasting | {"Temperature": "51.5", "Camera": "OFF"})
+        well = {"Temperature": "51.5", "Camera": "OFF", "Camera state": "ok"}
+        eventually(lambda: states(subscriber) == counts | lasting | well)
         outputs.frame(result(3, ended=[1]))
         eventually(lambda: [states(subscriber)[name] for name in counts] == ["OFF", "0", "OFF", "0"])
         outputs.camera_lost()
         eventually(lambda: [states(subscriber)[name] for name in counts] == ["None"] * 4)
         outputs.status(report(camera="lost"))
         blind = dict.fromkeys(counts, "unavailable") | lasting | {"Temperature": "None", "Camera": "ON"}
-        eventually(lambda: states(subscriber) == blind)
+        eventually(lambda: states(subscriber) == blind | {"Camera state": "lost"})
+        outputs.status(report(camera="covered"))
+        eventually(lambda: states(subscriber) == blind | {"Camera state": "covered"})
     eventually(lambda: set(states(subscriber).values()) == {"unavailable"})
 
 
@@ -73,7 +76,7 @@ def test_ids_are_valid_and_distinct_whatever_the_names(running, broker, subscrib
     assert re.fullmatch(r"homeassistant/device/[\w-]+/config", topic, re.ASCII)
     assert config["device"]["name"] == "tür.local"
     assert all(re.fullmatch(r"[\w-]+", key, re.ASCII) for key in config["components"])
-    assert len({entity["unique_id"] for entity in config["components"].values()}) == 6 + 3 * 4 + 2
+    assert len({entity["unique_id"] for entity in config["components"].values()}) == 7 + 3 * 4 + 2
 
 
 def test_nothing_is_announced_unless_enabled(running, broker, subscriber):

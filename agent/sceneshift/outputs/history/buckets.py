@@ -4,7 +4,7 @@ from sceneshift.counting.counter import Counts, PeopleCounter
 from sceneshift.counting.places import Place
 from sceneshift.messages.fields import Message
 from sceneshift.outputs.history.archive import Archive
-from sceneshift.outputs.history.figures import BUCKET_SECONDS, SEEN, UNSYNCHRONISED, Figures, add
+from sceneshift.outputs.history.figures import BUCKET_SECONDS, FAULTY, SEEN, UNSYNCHRONISED, Figures, add
 from sceneshift.outputs.sink import Sink
 from sceneshift.values import Result
 
@@ -38,12 +38,16 @@ class Buckets(Sink):
     def counts(self, counts: Counts, stamp: float) -> None:
         self._reach(stamp)
         self._counts = counts
+        if not counts.trusted:
+            add(self._figures, FAULTY, 1)
         if counts.people is None:
             self._last_seen = None
 
     def event(self, message: Message) -> None:
-        self._reach(message["time"])
-        if message["type"] == "new":
+        start = self._reach(message["time"])
+        if message["type"] == "camera" and message["previous"] == "ok" and message["since"] < start:
+            self._archive.keep(start - BUCKET_SECONDS, {FAULTY: 1}, self._totals())  # it began before it was noticed
+        elif message["type"] == "new":
             add(self._figures, ("view", "", "entries"), 1)
         elif message["type"] == "enter":
             add(self._figures, ("zones", message["zone"], "entries"), 1)
@@ -65,6 +69,8 @@ class Buckets(Sink):
             self._hand_over()
             self._start = int(stamp // BUCKET_SECONDS) * BUCKET_SECONDS
             self._figures = dict.fromkeys(self._totals(), 0)  # a place where nobody came is still listed
+            if not self._counts.trusted:
+                add(self._figures, FAULTY, 1)
         return self._start
 
     def _hand_over(self) -> None:

@@ -9,7 +9,8 @@ Figures = dict[Key, float]
 
 SEEN: Key = ("view", "", "seen_seconds")
 UNSYNCHRONISED: Key = ("view", "", "unsynchronised")
-_GREATEST = ("peak", "unsynchronised")  # every other measure is a sum
+FAULTY: Key = ("view", "", "faulty")
+_GREATEST = ("peak", "unsynchronised", "faulty")  # every other measure is a sum
 
 
 def add(figures: Figures, key: Key, value: float) -> None:
@@ -42,6 +43,7 @@ def bucket_fields(start: int, figures: Figures) -> Message:
         "seconds": BUCKET_SECONDS,
         "seen": round(min(seen / BUCKET_SECONDS, 1.0), 3),
         "clock_trusted": not figures.get(UNSYNCHRONISED),
+        "trusted": not figures.get(FAULTY),
         "view": occupancy("view", ""),
         "zones": {name: occupancy("zones", name) for name in names("zones")},
         "lines": {name: {way: whole("lines", name, way) for way in ("in", "out")} for name in names("lines")},

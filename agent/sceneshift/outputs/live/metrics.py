@@ -1,10 +1,14 @@
 """The status and the counts in Prometheus's text format."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import get_args
 
 from sceneshift.outputs.live.state import LiveState
+from sceneshift.values import Fault
 
 _Sample = tuple[dict[str, str], float | None]
+
+_STATES = ("ok", "waiting", "lost", "ended", *get_args(Fault))
 
 # name: the status field, a factor to the base unit, and the help text
 _OF_CAMERA = {
@@ -59,6 +63,9 @@ def _camera_families(device: str, state: LiveState) -> Iterator[_Family]:
     ]
     yield "info", "What is running.", [(info, 1)]
     yield "camera_up", "1 while frames are being processed.", [({}, state.healthy)]
+    states: list[_Sample] = [({"state": name}, name == status.get("camera", "waiting")) for name in _STATES]
+    yield "camera_state", "1 for the state that the camera is in.", states
+    yield "counts_trusted", "0 while the camera has a fault that spoils its counts.", [({}, counts.trusted)]
     yield "people", "People in view.", [({}, counts.people)]
     yield "zone_people", "People in a zone.", [({"zone": name}, people) for name, (people, _) in zones]
     yield "zone_entries_total", "Entries into a zone.", [({"zone": name}, total) for name, (_, total) in zones]

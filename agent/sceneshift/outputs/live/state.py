@@ -38,6 +38,10 @@ class LiveState(Sink):
     def frame(self, result: Result, message: Message) -> None:
         self._frame, self._frame_at = (result, message), time.monotonic()
 
+    def picture(self, result: Result, message: Message) -> None:
+        """Whoever cleans or focuses the lens needs to see it."""
+        self.frame(result, message)
+
     def counts(self, counts: Counts, stamp: float) -> None:
         self.latest_counts = counts
         if counts.people is None:

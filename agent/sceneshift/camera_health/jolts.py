@@ -1,0 +1,57 @@
+"""Whether the camera is at rest, and when a jolt carries the whole picture, with its people, over the lines."""
+
+import cv2
+import numpy as np
+
+from sceneshift.values import Image, Steadiness
+from sceneshift.values.thumbnails import THUMBNAIL_SIZE, changed_pixels
+
+_POINTS = np.mgrid[8 : THUMBNAIL_SIZE[0] : 16, 8 : THUMBNAIL_SIZE[1] : 16].reshape(2, -1).T.astype(np.float32).copy()
+_STOP_AT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
+_CHANGED_LEVELS, _LEAST_CHANGED_SHARE = 3, 0.15
+_LEAST_SHIFT = 0.4  # pixels of the thumbnail
+_KEY_SECONDS = 1.0  # one picture is compared with for so long, so that a slow push adds up
+_SETTLING_SECONDS = 0.8  # the tracker's boxes swing on after the picture has stopped
+_LONGEST_SECONDS = 5.0  # a camera that goes on moving is meant to, or stands in the wind, and must still count
+
+
+class Jolts:
+    def __init__(self) -> None:
+        self._key: Image | None = None
+        self._before: Image | None = None  # the last picture at rest, during a jolt
+        self._key_at = self._moved_at = self._began = 0.0
+
+    def at_rest_for(self, time: float) -> float:
+        return time - self._moved_at
+
+    def update(self, time: float, thumbnail: Image) -> Steadiness:
+        moved = self._key is None or _shifted(self._key, thumbnail)
+        if moved:
+            if self._before is None and self.at_rest_for(time) >= _KEY_SECONDS + _SETTLING_SECONDS:
+                self._before, self._began = self._key, time
+            self._moved_at = time
+        if moved or time - self._key_at >= _KEY_SECONDS:
+            self._key, self._key_at = thumbnail, time
+        if self._before is None:
+            return "steady"
+        if self.at_rest_for(time) < _SETTLING_SECONDS and time - self._began < _LONGEST_SECONDS:
+            return "jolted"
+        before, self._before = self._before, None
+        return "shifted" if _shifted(before, thumbnail) else "steady"
+
+
+def _shifted(first: Image, second: Image) -> bool:
+    """Most of the picture has moved, in whatever direction, since a knock may also turn a camera."""
+    if changed_pixels(first, second, _CHANGED_LEVELS) < _LEAST_CHANGED_SHARE * first.size:
+        return False
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(
+        _levelled(first), _levelled(second), _POINTS, _POINTS.copy(), winSize=(11, 11), maxLevel=1, criteria=_STOP_AT
+    )
+    lengths = np.sort(np.hypot(*(moved - _POINTS)[found[:, 0] > 0].T))
+    return len(lengths) >= len(_POINTS) // 4 and bool(lengths[len(lengths) // 3] >= _LEAST_SHIFT)
+
+
+def _levelled(picture: Image) -> Image:
+    """Optical flow takes a change of light for motion, so each pixel is set against its surroundings."""
+    lifted = picture.astype(np.float32) + 8
+    return np.asarray(cv2.convertScaleAbs(lifted / cv2.blur(lifted, (15, 15)), alpha=128), np.uint8)

@@ -14,6 +14,7 @@ import msgspec
 import paho.mqtt.client as paho
 from paho.mqtt.reasoncodes import ReasonCode
 
+from sceneshift.commands import watch_problems
 from sceneshift.config.file import service_config
 from sceneshift.errors import BadInput
 from sceneshift.fleet.overview import CAMERA_TOPICS, TOPICS, Fleet, printable, read_payload
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 
 _DRAW_SECONDS = 0.25
 _RETRY_SECONDS = 1.0
+_QUIET_SECONDS = 2.0  # MQTT does not say when the last retained message has come
 
 Heard = list[paho.MQTTMessage] | str
 """What arrived in one turn, or why the broker is not connected."""
@@ -41,9 +43,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--prefix", metavar="TOPIC", help="default: the config's, else sceneshift")
     add("--tracks", action="store_true", help="follow the tracks of every frame too")
     add("--json", action="store_true", help="print every message as a line of JSON, whatever its encoding")
+    add("--once", action="store_true", help="print how things stand, and end")
+    watch_problems.configure(parser)
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> int:
+    expected = watch_problems.expectations(args)
     flags = {"mqtt.url": args.mqtt, "mqtt.prefix": args.prefix, "state_dir": args.state_dir}
     settings = service_config(args.config, flags).mqtt
     if not settings.url:
@@ -54,12 +59,44 @@ def run(args: argparse.Namespace) -> None:
             raise BadInput(f"{name[:50]!r} cannot be a device's name; to follow all of them, name none")
     own, of_cameras = [*TOPICS, *["tracks"] * args.tracks], [*CAMERA_TOPICS, *["cameras/+/tracks"] * args.tracks]
     roots = [f"{settings.prefix}/{device}" for device in devices or ["+"]]
+    if args.problems:
+        heard = _at_present(settings, [f"{root}/{name}" for root in roots for name in watch_problems.TOPICS], {})
+        parts = [(*_addressee(settings.prefix, message), bytes(message.payload)) for message in heard]
+        return watch_problems.report(parts, devices, expected, args)
     topics = [f"{root}/{name}" for root in roots for name in (*own, *of_cameras * (not devices))]
     # A broker may allow few subscriptions, so a named device's cameras are asked for once it is known to have some.
     later = {f"{root}/status": [f"{root}/{name}" for name in of_cameras] for root in roots}
+    if args.once:
+        fleet = Fleet()
+        messages = _at_present(settings, topics, later)
+        lines = [line for message in messages for line in _lines(fleet, settings.prefix, message, as_json=args.json)]
+        sys.stdout.writelines(f"{line}\n" for line in (lines if args.json else fleet.table()))
+        return 0
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):
         _follow(_listen(settings, topics, later), settings, as_json=args.json)
+    return 0
+
+
+def _at_present(settings: MqttSettings, topics: list[str], later: Later) -> list[paho.MQTTMessage]:
+    """The latest message of each topic, once retained ones have stopped coming."""
+    latest: dict[str, paho.MQTTMessage] = {}
+    deadline = None
+    for heard in _listen(settings, topics, later):
+        if isinstance(heard, str):
+            raise OSError(heard)  # half a fleet would pass for the whole
+        if deadline is None or any(message.retain for message in heard):
+            deadline = time.monotonic() + _QUIET_SECONDS
+        latest |= {message.topic: message for message in heard}
+        if time.monotonic() >= deadline:
+            break
+    return list(latest.values())
+
+
+def _addressee(prefix: str, message: paho.MQTTMessage) -> tuple[str, str]:
+    """The device, and the rest of the topic."""
+    device, _, topic = message.topic.removeprefix(f"{prefix}/").partition("/")
+    return device, topic
 
 
 def _follow(turns: Iterator[Heard], settings: MqttSettings, *, as_json: bool) -> None:
@@ -83,7 +120,7 @@ def _follow(turns: Iterator[Heard], settings: MqttSettings, *, as_json: bool) ->
 
 
 def _lines(fleet: Fleet, prefix: str, message: paho.MQTTMessage, *, as_json: bool) -> list[str]:
-    device, _, topic = message.topic.removeprefix(f"{prefix}/").partition("/")
+    device, topic = _addressee(prefix, message)
     try:
         content = read_payload(topic, bytes(message.payload))
         if as_json:
@@ -149,7 +186,7 @@ def _session(settings: MqttSettings, topics: list[str], later: Later) -> Iterato
     client.on_message = lambda _client, _data, message: messages.append(message)
     client.connect(address.host, address.port, settings.keepalive)
     while client.loop(_DRAW_SECONDS) == paho.MQTT_ERR_SUCCESS:
-        if client.is_connected():
+        if client.is_connected() and (messages or not subscriptions):  # silence means nothing before they are granted
             if retained:
                 retained.hear(messages)
             for message in messages:

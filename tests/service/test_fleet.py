@@ -8,7 +8,7 @@ from nacl.signing import SigningKey
 
 from sceneshift.artifact.envelope import LARGEST_FILE, Envelope
 from sceneshift.artifact.file import read_envelope
-from sceneshift.fleet.remote import request_id
+from sceneshift.fleet.answers import request_id
 from sceneshift.fleet.signatures import Order, public_key_text, sign_artifact, sign_order
 from sceneshift.fleet.slots import Slots
 from tests.support.agents import saved, small_artifact, toml

@@ -28,10 +28,10 @@ class AwsIot:
             while True:
                 client, _ = self._listener.accept()
                 broker, self.filters = socket.create_connection(("127.0.0.1", self._broker.port)), set()
-                for ends in ((client, broker), (broker, client)):
+                for ends in ((client, broker, False), (broker, client, True)):
                     threading.Thread(target=self._relay, args=ends, daemon=True).start()
 
-    def _relay(self, source, target):
+    def _relay(self, source, target, from_broker):
         with contextlib.suppress(OSError, IndexError), source, source.makefile("rb") as stream:
             while True:
                 header = stream.read(2)
@@ -45,7 +45,7 @@ class AwsIot:
                         break
                 elif kind == _UNSUBSCRIBE:
                     self.filters -= set(_strings(body[2:], padding=0))
-                elif kind == _PUBLISH and header[0] & 1 and next(_strings(body, padding=0)) not in self.filters:
+                elif from_broker and kind == _PUBLISH and header[0] & 1 and next(_strings(body, 0)) not in self.filters:
                     continue
                 target.sendall(header + body)
         with contextlib.suppress(OSError):

@@ -15,8 +15,12 @@ class Broker(Peer):
         super().__init__()
         self.url = f"mqtt://127.0.0.1:{self.port}"
         self._config = folder / f"mosquitto-{self.port}.conf"
-        self._config.write_text(f"user {getpass.getuser()}\nlistener {self.port} 127.0.0.1\n{settings}\n")
         self._program = require_program("mosquitto")
+        self.configure(settings)
+
+    def configure(self, settings="allow_anonymous true"):
+        self._config.write_text(f"user {getpass.getuser()}\nlistener {self.port} 127.0.0.1\n{settings}\n")
+        return self
 
     def start(self):
         return self.launch([self._program, "-c", self._config])

@@ -61,6 +61,10 @@ class Slots:
     def path(self, artifact_id: str) -> Path:
         return self._folder / f"{artifact_id}.ssa"
 
+    def incoming(self) -> Path:
+        """Where a pushed artifact is put together."""
+        return self._folder.with_name("incoming.partial")
+
     def ledger(self) -> Ledger:
         """Needs no lock, and writes nothing."""
         try:

@@ -37,6 +37,7 @@ class Connection:
         self._unacknowledged: dict[int, OutgoingMessage] = {}
         self._sent = self._receipted = 0
         self._refused_topics: set[str] = set()
+        self._ended_fetches: set[int] = set()  # their UNSUBSCRIBEs, whose answers are not receipts
         self.answer: ReasonCode | None = None
         client.will_set(availability, "offline", qos=1, retain=True)
         client.on_connect = self._on_connect
@@ -71,6 +72,20 @@ class Connection:
         for topic in self._handlers:
             self._client.subscribe(topic, qos=1)
         self.announce(b"online")
+
+    def fetch(self, topic: str, handler: Handler) -> None:
+        def take(payload: bytes) -> None:
+            if payload:  # an empty one only clears the topic
+                self._client.message_callback_remove(topic)
+                self._ended_fetches.add(self._client.unsubscribe(topic)[1] or 0)
+                handler(payload)
+
+        self._client.message_callback_add(topic, partial(_deliver, {topic: take}, topic))
+        self.ask_again(topic)
+
+    def ask_again(self, topic: str) -> None:
+        """A broker sends the retained message for each subscription, even one that is not new."""
+        self._client.subscribe(topic, qos=1)
 
     def announce(self, availability: bytes) -> None:
         self._send(OutgoingMessage(self._availability, availability, retain=True))
@@ -126,8 +141,11 @@ class Connection:
             self._refused_topics.add(message.topic)
             log.warning("the broker refuses messages on %s: %s", message.topic, reason)
 
-    def _on_receipt(self, *_: Any) -> None:
-        self._receipted += _RECEIPT_EVERY
+    def _on_receipt(self, _client: paho.Client, _data: Any, mid: int, *_: Any) -> None:
+        if mid in self._ended_fetches:
+            self._ended_fetches.remove(mid)
+        else:
+            self._receipted += _RECEIPT_EVERY
 
 
 def _deliver(handlers: Mapping[str, Handler], topic: str, _client: Any, _data: Any, message: paho.MQTTMessage) -> None:

@@ -6,6 +6,7 @@ import logging
 import socket
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 SHUTDOWN_SECONDS = 2.0
 _FIRST_RETRY_SECONDS = 0.25
 _LONGEST_RETRY_SECONDS = 3.0
+_MOST_FETCHES = 100
 _STEADY_SECONDS = 10.0  # a connection that lasted this long resets the backoff
 
 
@@ -43,6 +45,7 @@ class Link:
         new_client(settings)  # a bad password file or certificate is an error now, not a retry for ever
         self._outbox = Outbox()
         self._handlers: dict[str, Handler] = {}
+        self._fetches: deque[Callable[[Connection], None]] = deque(maxlen=_MOST_FETCHES)
         self._wake_reader, self._wake_writer = socket.socketpair()
         self._wake_writer.setblocking(False)
         self._thread = threading.Thread(target=self._keep_connected, name="mqtt", daemon=True)
@@ -59,6 +62,17 @@ class Link:
     def subscribe(self, topic: str, handler: "Handler") -> None:
         """Call before `start`, or later to replace a handler. It runs on the network thread."""
         self._handlers[topic] = handler
+
+    def fetch_retained(self, topic: str, handler: "Handler") -> None:
+        """Takes one message from the topic, now or when it comes. The request ends with the connection."""
+        self._fetches.append(lambda connection: connection.fetch(topic, handler))
+        self._wake()
+
+    def repeat_retained(self, topic: str) -> None:
+        """For a handler that has replaced another, and so has missed it."""
+        if self.connected:
+            self._fetches.append(lambda connection: connection.ask_again(topic))
+            self._wake()
 
     def start(self, patience: float) -> None:
         """Waits that long at most for the first attempt to succeed or fail."""
@@ -170,6 +184,8 @@ class Link:
         self._wake()
         while connection.alive and not (self._closing and self._outbox.empty):
             connection.turn(self._wake_reader)
+            while self._fetches:
+                self._fetches.popleft()(connection)
             connection.send_from(self._outbox)
         if connection.alive:
             connection.announce(b"offline")

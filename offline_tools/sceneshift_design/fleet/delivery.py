@@ -1,101 +1,180 @@
-"""Sends each device its command and follows its answers."""
+"""Gets one command to one device, and follows its answers."""
 
 import contextlib
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import msgspec
-import paho.mqtt.client as paho
 
-from sceneshift.fleet.remote import request_id
-from sceneshift.mqtt.client import NotConnected, connect_once
-from sceneshift.mqtt.settings import MqttSettings
+from sceneshift.artifact.envelope import Envelope
+from sceneshift.fleet.answers import request_id
+from sceneshift.fleet.offers import PIECE_MAGIC, offer_of
+from sceneshift.fleet.parked import parked_topic
+from sceneshift.fleet.signatures import NOT_A_COMMAND
+from sceneshift_design.fleet.exchange import Exchange, Report, Result
+from sceneshift_design.fleet.parking import Upload, deposit, withdrawal
+from sceneshift_design.fleet.session import Heard, Session
 
-_PRESENCE_SECONDS = 2.0  # for a retained `availability` to arrive
-_AT_ONCE = 4  # each copy of the artifact waits in our memory and the broker's
+PARKED = "it is left on the broker, and the device takes it when it returns"
+_FIRST_RELEASE = "0.1.0"
+_MOST_HANG_UPS = 2
+_ECHO_SECONDS = 2.0
 
 
-class _Result(msgspec.Struct):
-    request: str | None
-    artifact: str | None
-    outcome: str
-    detail: str
+@dataclass(frozen=True)
+class Command:
+    """A signed order, or the offer of an artifact."""
 
-
-@dataclass
-class Delivery:
-    device: str
     payload: bytes
-    online: bool | None = None
-    sent_at: float | None = None
-    answered: bool = False
-    outcome: str = "no answer"
-    detail: str = ""
-    warning: str = ""
+    subject: str  # the id that later news of its trial carries
+    kind: str = "artifact"  # one of `parked.KINDS`: for an offline device, it replaces the last command of its kind
+    has_trial: bool = True
+    pieces: Sequence[bytes] = ()
+    whole: bytes | None = None  # for a device that does not know offers
+
+    @staticmethod
+    def offering(envelope: Envelope) -> "Command":
+        offer, pieces = offer_of(envelope)
+        return Command(offer, envelope.id, pieces=pieces, whole=envelope.to_bytes())
 
 
-class Fleet:
-    def __init__(
-        self, settings: MqttSettings, artifact: str, commands: Mapping[str, bytes], *, whole_trial: bool
-    ) -> None:
-        self._settings, self._artifact = settings, artifact
-        self._open = {device: Delivery(device, payload) for device, payload in commands.items()}
-        self._unfinished = {"no answer", "staged", *(["running"] if whole_trial else [])}
-        self._whole_trial = whole_trial
+class _Status(msgspec.Struct):
+    release: str
 
-    def deliver(self, timeout: float) -> Iterator[Delivery]:
-        """Yields each device as its outcome becomes known. The timeout is for each, from when its command is sent."""
-        client = connect_once(self._settings)
-        client.on_message = self._on_message
-        for device in self._open:
-            client.subscribe([(self._topic(device, name), 1) for name in ("result", "availability")])
-        present_by = time.monotonic() + _PRESENCE_SECONDS
-        while self._open:
-            if client.loop(0.1) != paho.MQTT_ERR_SUCCESS:
-                raise NotConnected(
-                    f"the broker hung up, with no outcome from {', '.join(self._open)}; is its size limit lower?"
-                )
-            now = time.monotonic()
-            for delivery in list(self._open.values()):
-                if delivery.sent_at is None and delivery.online and self._in_transit() < _AT_ONCE:
-                    client.publish(self._topic(delivery.device, "command"), delivery.payload, qos=1)
-                    delivery.sent_at = now
-                elif delivery.online is False and not delivery.answered:
-                    delivery.outcome, delivery.detail = "offline", "push again when it is back"
-                elif delivery.online is None and now > present_by:
-                    delivery.outcome, delivery.detail = "offline", "the broker does not know it; check the name"
-                if delivery.outcome not in self._unfinished or now - (delivery.sent_at or now) > timeout:
-                    yield self._open.pop(delivery.device)
-        client.disconnect()
 
-    def _in_transit(self) -> int:
-        return sum(delivery.sent_at is not None and not delivery.answered for delivery in self._open.values())
+class Delivery(Exchange):
+    def __init__(self, session: Session, device: str, command: Command, *, whole_trial: bool, may_park: bool) -> None:
+        super().__init__(session, device, ["status", parked_topic(command.kind)])
+        self._command, self._may_park = command, may_park
+        self._unfinished = {"no answer", "staged", *(["running"] if whole_trial and command.has_trial else [])}
+        self._payload, self._request = command.payload, request_id(command.payload)
+        self._outcome, self._detail, self._warning = "no answer", "", ""
+        self._release: str | None = None
+        self._parked = b""  # what the broker holds for the device
+        self._upload: Upload | None = None
+        self._uploaded_at = 0.0
+        self._parking = self._transferred = False
+        self._sent_pieces: set[int] = set()
+        self._missing: int | None = None
+        self._ticket = self._hang_ups = self._bytes = 0
+        self._sent_on: int | None = None  # the connection, while the broker has not accepted the command
 
-    def _topic(self, device: str, name: str) -> str:
-        return f"{self._settings.prefix}/{device}/{name}"
-
-    def _on_message(self, _client: paho.Client, _data: object, message: paho.MQTTMessage) -> None:
-        *_, device, name = message.topic.split("/")
-        if not (delivery := self._open.get(device)):
+    def ask(self, *, reconnected: bool) -> None:
+        """An offer may be repeated at will. Anything else would be refused as a replay, or costs too much."""
+        is_offer = self._payload is self._command.payload and bool(self._command.pieces)
+        if self._parking or self._upload or not (is_offer or (reconnected and self._outcome == "no answer")):
             return
-        if name == "availability":
-            delivery.online = message.payload == b"online"
-        elif delivery.sent_at is not None and not message.retain:
-            with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
-                self._note(delivery, msgspec.json.decode(message.payload, type=_Result))
+        if self._parked and self.busy:  # it would be offered again at the device's next connection
+            self._upload = Upload(self.session, self.device, withdrawal(self._command.kind, self._parked))
+            return
+        self._hang_ups += self._sent_on not in (None, self.session.connections)
+        if self._payload is self._command.whole and self._hang_ups >= _MOST_HANG_UPS:
+            self._finish("refused", self._too_large())
+            return
+        self._sent_pieces.clear()
+        self._ticket, self._sent_on = self._send(self._payload), self.session.connections
 
-    def _note(self, delivery: Delivery, result: _Result) -> None:
+    def take(self, heard: Heard) -> None:
+        if heard.topic != "status":
+            self._parked = heard.payload
+        elif self._release is None:
+            with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                self._release = msgspec.json.decode(heard.payload, type=_Status).release
+
+    def take_result(self, result: Result) -> None:
         """News of the trial comes from another thread of the agent, and may overtake the answer."""
-        is_news = result.request is None and result.artifact == self._artifact
-        if not is_news and result.request != request_id(delivery.payload):
+        is_news = result.request is None and result.artifact == self._command.subject
+        if self._parking or not (is_news or result.request == self._request):
             return
-        delivery.answered = True
-        if result.outcome == "staged":
-            delivery.warning = result.detail
-            if delivery.outcome == "no answer":
-                delivery.outcome, delivery.detail = "staged", "but the agent has not taken it up yet"
-        elif result.outcome == "unchanged" and result.detail.endswith("on trial") and self._whole_trial:
-            delivery.outcome, delivery.detail = "running", "on trial"
-        elif delivery.outcome in self._unfinished:
-            delivery.outcome, delivery.detail = result.outcome, result.detail
+        if result.outcome == "receiving":
+            self._send_pieces(result)
+        elif result.detail == NOT_A_COMMAND and self._command.whole and self._payload is not self._command.whole:
+            self._payload, self._request, self._hang_ups = self._command.whole, request_id(self._command.whole), 0
+            self._sent_on = None
+            self.ask(reconnected=True)
+        else:
+            self._note_outcome(result)
+
+    def on_absence(self) -> None:
+        if self._release == _FIRST_RELEASE:
+            self._finish("offline", f"push again when it is back: release {_FIRST_RELEASE} does not look for a push")
+        elif not self._may_park:
+            self._finish("offline", "push again when it is back")
+        else:
+            kind, payload, pieces = self._command.kind, self._command.payload, self._command.pieces
+            messages = [*withdrawal(kind, self._parked), *deposit(kind, payload, pieces)]
+            self._parking, self._upload = True, Upload(self.session, self.device, messages)
+            self._bytes += sum(len(content) for _, content in messages)
+            self.note_progress()
+
+    def on_timeout(self) -> None:
+        if self._outcome != "no answer":
+            self._finish(self._outcome, self._detail)
+        elif self._payload is self._command.whole:
+            self._finish("no answer", self._too_large())
+        elif self._missing is None:
+            self._finish("no answer", "check the broker's access rules and size limit")
+        else:
+            self._finish("no answer", f"it stopped with {self._missing:,} bytes to go; push again to carry on")
+
+    def tick(self, now: float) -> None:
+        if self._sent_on == self.session.connections and self.session.acknowledged(self._ticket):
+            self._sent_on = None
+        if self._upload is None:
+            super().tick(now)
+        elif self._upload.advance():
+            self.note_progress()
+            self._uploaded_at = time.monotonic()
+        elif self._upload.finished and not self._parking:
+            self._upload, self._parked = None, b""
+            self.ask(reconnected=True)
+        elif self._upload.finished and self._parked == self._command.payload:
+            self._finish("offline", PARKED)
+        # Under MQTT 3.1.1 a broker also acknowledges what it throws away, so only the echo shows that it is kept.
+        elif self.overdue(now) or (self._upload.finished and now - self._uploaded_at > _ECHO_SECONDS):
+            self._finish("offline", "push again when it is back: the broker does not take retained `parked/` topics")
+
+    def _send(self, payload: bytes) -> int:
+        self._bytes += len(payload)
+        return self.session.send(self.device, "command", payload)
+
+    def _send_pieces(self, result: Result) -> None:
+        if self._missing is None or result.missing < self._missing:
+            self.note_progress()
+        self._missing, self._transferred = result.missing, True
+        for index in result.wanted:
+            if index not in self._sent_pieces and 0 <= index < len(self._command.pieces):
+                self._sent_pieces.add(index)
+                self._send(PIECE_MAGIC + self._command.pieces[index])
+
+    def _note_outcome(self, result: Result) -> None:
+        outcome, detail = result.outcome, result.detail
+        self._transferred |= outcome in ("staged", "running")
+        if outcome == "staged":
+            self._warning = detail
+            if self._outcome != "no answer":
+                return
+            detail = "but the agent has not taken it up yet"
+        elif outcome == "unchanged" and detail.endswith("on trial"):
+            if self._transferred or "running" in self._unfinished:
+                outcome, detail = "running", "on trial"
+        elif outcome == "unchanged" and self._transferred:  # the news was lost with a connection
+            outcome, detail = "confirmed", "it has passed its trial"
+        if outcome != self._outcome:
+            self.note_progress()
+        self._outcome, self._detail = outcome, detail
+        self.stand_aside()
+        if outcome not in self._unfinished:
+            self._finish(outcome, detail)
+
+    def _finish(self, outcome: str, detail: str) -> None:
+        wanted = {"unchanged", "confirmed", "running"} if self._command.has_trial else {"unchanged", "rolled_back"}
+        detail = "; ".join(filter(None, (detail, self._warning)))
+        self.report = Report(self.device, outcome, detail, outcome in wanted - self._unfinished, self._bytes)
+
+    def _too_large(self) -> str:
+        return (
+            f"its release needs all {len(self._payload):,} bytes in one message, which did not arrive; "
+            "raise the broker's size limit, or upgrade the device"
+        )

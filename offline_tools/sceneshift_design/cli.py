@@ -15,6 +15,7 @@ COMMANDS = {
     "keygen": ("sceneshift_design.commands.keygen", "make a key pair for signing artifacts and commands"),
     "sign": ("sceneshift_design.commands.sign", "sign an artifact"),
     "push": ("sceneshift_design.commands.push", "flash an artifact to a fleet over MQTT, or roll the fleet back"),
+    "pull": ("sceneshift_design.commands.pull", "fetch the clips that devices have kept of unfamiliar scenes"),
     "models": ("sceneshift_design.commands.models", "list and download other people's detectors"),
     "train-channels": ("sceneshift_design.commands.train_channels", "train an ACF or LDCF detector"),
     "train": ("sceneshift_design.training.command", "train or fine-tune a Stride detector"),

@@ -42,7 +42,7 @@ class Camera:
         self.name = name
         self.fps = settings.fps
         self.size = (settings.height, settings.width) if settings.rotate % 180 else (settings.width, settings.height)
-        self.tap: NewestFrame | None = None  # is given every frame as well, for `record`
+        self.tap: NewestFrame | None = None  # is given every frame as well, for `record` and for clips
         self._open_feed, self._settings = open_feed, settings
         self._newest = NewestFrame()
         self._thread = threading.Thread(target=self._keep_open, name="camera", daemon=True)

@@ -63,6 +63,7 @@ class RealtimePlayback:
     def __init__(self, footage: Footage) -> None:
         self.fps, self.size = footage.fps, footage.size
         self._footage = footage
+        self.tap: NewestFrame | None = None  # is given every frame as well
         self._newest = NewestFrame()
         self._stop = threading.Event()
         self._failure: Exception | None = None
@@ -105,7 +106,7 @@ class RealtimePlayback:
             # A decoder that has fallen behind catches up by converting only a few frames a second.
             stale = now > due + period and now - last_offered < 2 * period
             # Where the rate varies, the next frame may be long in coming.
-            replaced = reader.steady and not self._newest.wanted(due, due + period)
+            replaced = reader.steady and not self.tap and not self._newest.wanted(due, due + period)
             if number < self._footage.length and (stale or replaced):
                 self._stop.wait(due - now)
                 continue
@@ -114,6 +115,8 @@ class RealtimePlayback:
                 continue
             self._stop.wait(due - time.monotonic())
             last_offered = time.monotonic()
-            self._newest.put(Frame(number, due, unix_time() - (last_offered - due), self.size, image))
+            self._newest.put(frame := Frame(number, due, unix_time() - (last_offered - due), self.size, image))
+            if tap := self.tap:
+                tap.put(frame)
         if not self._stop.is_set():
             _note_early_end(self._footage, number)

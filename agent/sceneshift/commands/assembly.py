@@ -22,6 +22,8 @@ from sceneshift.counting.counter import PeopleCounter
 from sceneshift.detectors.kinds import check_runnable
 from sceneshift.errors import BadInput
 from sceneshift.fleet.active import active_artifact
+from sceneshift.fleet.clips.keeper import ClipKeeper, Sighting
+from sceneshift.fleet.clips.store import ClipStore
 from sceneshift.fleet.slots import Slots
 from sceneshift.fleet.updater import ReadyArtifact, Updater
 from sceneshift.messages.fields import Message
@@ -63,6 +65,7 @@ class Parts:
     runner: Runner
     updates: ArtifactUpdates
     pipelines: Sequence[Pipeline]
+    clips: ClipStore | None
 
 
 class Agent:
@@ -160,7 +163,18 @@ class Agent:
         pipelines = updates.running.pipelines
         if self._started and updates is self.parts.updates:
             pipelines = build(updates.running.loaded, self._unchanged_pipelines(config, sources))
-        return Parts(config, kept, context, sources, cameras, runner, updates, pipelines)
+        return Parts(config, kept, context, sources, cameras, runner, updates, pipelines, self._clips(config, kept))
+
+    def _clips(self, config: Config, kept: KeptParts) -> ClipStore | None:
+        """The keeper is started without consent too, to remove what was kept while there was."""
+        if not (self.state_dir and self.live):
+            return None
+        build = partial(ClipKeeper, self.state_dir, config.clips, self._sightings)
+        keeper = kept.get("clips", config.clips, build, start=ClipKeeper.start, close=ClipKeeper.close)
+        return keeper.store if config.clips.enabled else None
+
+    def _sightings(self) -> list[Sighting]:
+        return [sighting for loop in self.loops.values() if (sighting := loop.sighting())]
 
     def _source(self, camera: CameraConfig, kept: KeptParts) -> Source:
         settings = msgspec.structs.replace(camera.capture, realtime=self.live)
@@ -256,19 +270,23 @@ class Agent:
         config, link = parts.config, parts.context.link
         if link is None:
             return None
+        from sceneshift.fleet.clips.lending import lend_clips
         from sceneshift.fleet.remote import RemoteCommands
 
-        return parts.kept.get(
+        remote = parts.kept.get(
             "remote",
             (link, config.flashing, config.probing, config.artifact),
             partial(RemoteCommands, config.flashing, config.probing, parts.context.identity, link, self._slots(config)),
             close=RemoteCommands.close,
         )
+        lend_clips(parts.clips, remote, link)
+        return remote
 
     def _more_status(self) -> Message:
         link = self.parts.context.link
         about = {"mqtt": link.report() if link else None, "release": self._release, "config": self.parts.config.hash}
-        return about | self.config_status()
+        clips = len(self.parts.clips.clips) if self.parts.clips else None
+        return about | {"clips": clips} | self.config_status()
 
     def _close(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         self._crashed = error is not None and _is_crash(error)

@@ -12,6 +12,7 @@ from sceneshift.config.errors import describe_error
 from sceneshift.counting.settings import CountingSettings
 from sceneshift.detectors.settings import DetectorSettings
 from sceneshift.errors import BadInput
+from sceneshift.fleet.clips.settings import ClipSettings
 from sceneshift.fleet.settings import FlashingSettings, ProbeSettings
 from sceneshift.mqtt.settings import MqttSettings
 from sceneshift.outputs.settings import OutputSettings
@@ -25,6 +26,7 @@ class _OwnKeys(msgspec.Struct, frozen=True, kw_only=True):
     state_dir: str | None = None
     mqtt: MqttSettings = MqttSettings()
     flashing: FlashingSettings = FlashingSettings()
+    clips: ClipSettings = ClipSettings()
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Config:
     state_dir: str | None
     mqtt: MqttSettings
     flashing: FlashingSettings
+    clips: ClipSettings
     capture: CaptureSettings
     selection: SelectionSettings
     detectors: DetectorSettings

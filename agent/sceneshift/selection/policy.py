@@ -48,6 +48,7 @@ class Policy:
         self._fitted = np.zeros(self._adjustments.shape[1:])
         self._knows_crowd = False
         self.scenario = 0
+        self.strangeness = 0.0  # the distance to the nearest scenario, in its radii
         self.errors_on_small_people = self._table[self._crowds[:, 0].argmin(), :, 0]
 
     @property
@@ -66,6 +67,7 @@ class Policy:
         distance = resemblance.plain[nearest] + resemblance.unexplained
         alike = weights * _familiarity(distance, self._radii[nearest])
         weight = 1.0 if self._alike is None or resemblance.cut else _WINDOW_WEIGHT
+        self.strangeness += weight * (float(distance / self._radii[nearest]) - self.strangeness)
         self._alike = alike if self._alike is None else self._alike + weight * (alike - self._alike)
         if self._name != "weighted":
             self.scenario = int(resemblance.plain.argmin()) if self._name == "euclidean" else resemblance.nearest

@@ -103,6 +103,10 @@ class Selector:
         return self._policy.familiar
 
     @property
+    def strangeness(self) -> float:
+        return self._policy.strangeness
+
+    @property
     def budget_fps(self) -> float:
         return min(self._requirements.fps, self.source_fps)
 

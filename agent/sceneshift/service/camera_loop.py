@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from sceneshift.camera_health.monitor import EXPLANATIONS
 from sceneshift.capture.source import Source
 from sceneshift.errors import BadInput
+from sceneshift.fleet.clips.keeper import Sighting
 from sceneshift.health.notify import under_systemd
 from sceneshift.health.status import CameraMeter
 from sceneshift.messages.fields import Message
@@ -103,6 +104,14 @@ class CameraLoop:
         self._pipeline.end_tracks()
         self._updates.pause(self._number)
         self.reporter.camera_lost()
+
+    def sighting(self) -> Sighting | None:
+        """From any thread. A camera that has been moved shows just the kind of view that a new design needs."""
+        ready = self._updates.running
+        for pipeline in ready.pipelines[self._number : self._number + 1]:  # none while a reload removes the camera
+            if self._state()[0] in ("ok", "moved") and not pipeline.idle:
+                return Sighting(self.name, self.source, ready.loaded.id, pipeline.selector.strangeness)
+        return None
 
     def summary(self) -> str:
         return self._label + self._meter.summary()

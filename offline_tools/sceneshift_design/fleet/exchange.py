@@ -34,7 +34,6 @@ class Result(msgspec.Struct, frozen=True):
     artifact: str | None
     outcome: str
     detail: str
-    run: Annotated[str, msgspec.Meta(max_length=64)] = ""
     wanted: Annotated[tuple[int, ...], msgspec.Meta(max_length=4 * PIECES_IN_FLIGHT)] = ()
     missing: int = 0
 

@@ -1,6 +1,6 @@
 """Simulated faults of a camera, and harmless changes that look like them, on small grey frames.
 
-Each takes a frame, the seconds since the change began, and a source of noise.
+Each takes a frame, and the seconds since the change began.
 """
 
 from collections.abc import Callable
@@ -56,6 +56,8 @@ FAULTS: dict[str, tuple[Fault, Change]] = {
     "six times the exposure": ("dazzled", lambda frame, _: 6 * frame + 60),
     "turned by 4% of the width": ("moved", lambda frame, _: warped(frame, across=0.04)),
     "tilted by 8% of the height": ("moved", lambda frame, _: warped(frame, down=0.08)),
+    "turned by 8%, with a black rim": ("moved", lambda f, _: warped(f, 0.08, 0.045) * (_X > 0.08) * (_Y > 0.045)),
+    "turned by 15%": ("moved", lambda frame, _: warped(frame, across=0.15)),
     "turned by 30%": ("moved", lambda frame, _: warped(frame, across=0.3, down=0.1)),
     "rolled by 10°": ("moved", lambda frame, _: warped(frame, degrees=10)),
 }

@@ -47,9 +47,9 @@ def run(shared: Path) -> Iterator[Figure]:
     yield Figure(f"false alarms on {len(clips)} clips as they are", len(alarms), at_most=0, detail=detail)
     yield Figure("CPU time for a second of them", 1e3 * cost, "ms")
     # The lobby's clips all have one view, so two of them stand for it.
-    fixed = [c for c in clips if c.name not in _MOVING and ("-" not in c.name or not c.name.startswith("caviar"))]
-    fixed += [clip for clip in clips if clip.name.startswith("caviar")][:2]
-    yield from _rates("clips", fixed)
+    lobby = [clip for clip in clips if clip.name.startswith("caviar/")]
+    others = [clip for clip in clips if not clip.name.startswith("caviar/") and clip.name not in _MOVING]
+    yield from _rates("clips", others + lobby[:2])
     yield from _rates("stills", list(_stills(shared)))
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 
@@ -9,8 +10,8 @@ from sceneshift.camera_health.view import View
 from sceneshift.health.stored_view import FILE_NAME, StoredView
 from tests.support.agents import toml
 from tests.support.contract import checked, heard
-from tests.support.programs import ROOT, eventually, refusal, sceneshift, succeeded
-from tests.support.scenes import room
+from tests.support.programs import ROOT, eventually, json_lines, refusal, sceneshift, succeeded
+from tests.support.scenes import SIZE, Walker, draw, room
 
 SAMPLE = ROOT / "tests/samples/view-format-1.msgpack"
 IMPATIENT = "from sceneshift.camera_health import monitor\nmonitor._FAULT_SECONDS = 2\nmonitor.SETTLED_SECONDS = 1"
@@ -79,3 +80,20 @@ def test_a_disk_that_refuses_the_view_is_a_warning(tmp_path, caplog):
     edges = np.zeros((64, 128), np.float32)
     StoredView(tmp_path / "gone", "").save(View(edges, edges), None)
     assert "will not survive a restart" in caplog.text
+
+
+@pytest.mark.parametrize("lasting", [True, False], ids=["a knock", "a jolt that springs back"])
+def test_a_jolt_carries_nobody_over_a_line(tmp_path, lasting):
+    scene = room()
+    scene[80:, 130:320] = 165
+    draw(scene, Walker(222, 330, 200), 0)
+    video = cv2.VideoWriter(str(tmp_path / "clip.mp4"), cv2.VideoWriter.fourcc(*"mp4v"), 10, SIZE)
+    for number in range(70):
+        video.write(np.roll(scene, 42 * (number >= 30 and (lasting or number < 35)), 1))
+    video.release()
+    line = '[[lines]]\nname = "gate"\npoints = [[0.49, 0], [0.49, 1]]\n[counting]\nmargin = 0.03'
+    (tmp_path / "site.toml").write_text(line)
+    finished = succeeded(sceneshift("run", tmp_path / "clip.mp4", "--config", tmp_path / "site.toml"))
+    centres = [t["box"][0] + t["box"][2] / 2 for m in json_lines(finished.stdout) for t in m["tracks"] if t["id"] == 1]
+    assert min(centres) < 228 < 242 < max(centres)
+    assert "line gate: 0 in, 0 out" in finished.stderr

@@ -48,7 +48,8 @@ def _shifted(first: Image, second: Image) -> bool:
         _levelled(first), _levelled(second), _POINTS, _POINTS.copy(), winSize=(11, 11), maxLevel=1, criteria=_STOP_AT
     )
     lengths = np.sort(np.hypot(*(moved - _POINTS)[found[:, 0] > 0].T))
-    return len(lengths) >= len(_POINTS) // 4 and bool(lengths[len(lengths) // 3] >= _LEAST_SHIFT)
+    # Nearly all must have moved, since a crowd near the camera moves more than half of them.
+    return len(lengths) >= len(_POINTS) // 4 and bool(lengths[len(lengths) // 6] >= _LEAST_SHIFT)
 
 
 def _levelled(picture: Image) -> Image:

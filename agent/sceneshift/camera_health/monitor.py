@@ -52,6 +52,7 @@ class HealthMonitor:
         self._ill_at = self._rested_at = self._focus_seconds = self._began = 0.0
         self._rest_needed = _FIRST_REST_SECONDS
         self._blank = False
+        self._in_doubt = False  # of the view, which must then learn nothing
         self._fault: Fault | None = None
         self.view: View | None = None
         self.sharpness: float | None = None
@@ -144,11 +145,15 @@ class HealthMonitor:
         return "blurred" if now.sharpness < _BLURRED * min(self.sharpness, _CRISP) else None
 
     def _aim(self, now: Measures) -> Fault | None:
-        view = self.view
+        view, self._in_doubt = self.view, False
         if view is None or "moved" in self._ignored or not has_texture(view.recent):
             return None
         lately = compare(view.recent, now.edges)
-        if lately.displaced or (lately.lost and now.clear.mean() > 1 - _AT_THE_LENS):
+        self._in_doubt = not lately.confirmed
+        # Once it seems to have moved, it takes evidence to say that it is back.
+        suspected = lately.lost or (self._in_doubt and bool(self._symptoms) and self._symptoms[-1][1] == "moved")
+        hidden = now.clear.mean() <= 1 - _AT_THE_LENS
+        if lately.displaced or (suspected and (self._fault == "moved" or not hidden)):
             return "moved"
         # Months of change may leave nothing of the accepted view, so only finding it elsewhere counts.
         return "moved" if has_texture(view.accepted) and compare(view.accepted, now.edges).displaced else None
@@ -165,7 +170,7 @@ class HealthMonitor:
         if self.view is None and rest >= self._rest_needed and "moved" not in self._ignored:
             edges = np.asarray(now.edges * now.clear, np.float32)
             self.view = View(edges, edges)
-        if (view := self.view) and rest >= _FIRST_REST_SECONDS:
+        if (view := self.view) and rest >= _FIRST_REST_SECONDS and not self._in_doubt:
             view.learn(now, seconds, seconds / min(view.seconds + 2 * seconds, _VIEW_MEMORY_SECONDS))
             if view.seconds < SETTLED_SECONDS:
                 view.accepted = view.recent

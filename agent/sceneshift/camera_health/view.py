@@ -31,7 +31,11 @@ class Comparison(NamedTuple):
     @property
     def lost(self) -> bool:
         """Some tiles are alike by chance, and a long straight edge fits anywhere along itself."""
-        return self.found < 0.2 and self.stayed < 0.1
+        return (self.found < 0.2 and self.stayed < 0.1) or (self.found < 0.4 and self.stayed < 0.04)
+
+    @property
+    def confirmed(self) -> bool:
+        return self.stayed >= 0.12 and self.stayed > self.shifted
 
 
 @dataclass

@@ -41,8 +41,8 @@ class _Camera(msgspec.Struct):
 
 
 class _Rollback(msgspec.Struct):
-    artifact: str
     reason: str
+    artifact: str = ""
 
 
 class _Status(_Camera):
@@ -53,6 +53,8 @@ class _Status(_Camera):
     bundled: bool = False
     rolled_back: _Rollback | None = None
     config: str | None = None
+    config_error: str | None = None
+    config_rolled_back: _Rollback | None = None
     release: str | None = None
 
 
@@ -82,7 +84,11 @@ def find_problems(devices: Mapping[str, Mapping[str, Any]], expected: Expected) 
             )
         elif status.artifact:
             found += _difference("artifact", status.artifact, expected.artifacts, artifact)
-        if status.config or (status.release and expected.configs):
+        if status.config_error:
+            found.append(Problem("config", f"refused a new one: {status.config_error}"))
+        elif status.config_rolled_back and not expected.configs:
+            found.append(Problem("config", f"undid a pushed one: {status.config_rolled_back.reason}"))
+        elif status.config or (status.release and expected.configs):
             found += _difference("config", status.config or "one without a hash", expected.configs, config)
         if status.release and release_number(status.release) < release_number(release):
             found.append(Problem("release", f"runs {status.release}, which is older than {release}"))

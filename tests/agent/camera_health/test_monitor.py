@@ -102,6 +102,14 @@ def test_a_moved_camera_stays_so_until_its_view_is_accepted(camera):
     assert camera.faults(ROOM, 20) == [None, "moved"]
 
 
+def test_straight_edges_that_fit_after_a_turn_do_not_teach_the_new_view():
+    shelves = ROOM.copy()
+    shelves[96:] = np.where(np.arange(32) % 11 < 5, 60, 200)[:, None]
+    camera = Camera()
+    camera.shows(shelves, 6)
+    assert camera.faults(np.roll(shelves, 60, 1), 30) == [None, "moved"]
+
+
 def test_a_bracket_that_sags_slowly_is_noticed(camera):
     camera.shows(ROOM, 64, step=2)
     assert camera.faults(lambda seconds: warped(ROOM, down=0.07 * seconds / 1200), 1200, step=4) == [None, "moved"]

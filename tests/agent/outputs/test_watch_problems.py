@@ -41,6 +41,8 @@ def leave(subscriber):
         ({"familiar": False, "bundled": True}, []),
         ({"artifact": "f" * 16, "config": "bad", "release": "0.9.1"}, ["artifact", "config", "release"]),
         ({"rolled_back": {"artifact": "f" * 16, "reason": "too slow"}}, ["artifact"]),
+        ({"config_error": "unknown key `fsp`"}, ["config"]),
+        ({"config_rolled_back": {"id": "f", "reason": "it lost the broker"}}, ["config"]),
         ({"temperature": "warm"}, ["unreadable"]),
     ],
 )

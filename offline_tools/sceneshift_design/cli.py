@@ -14,7 +14,7 @@ COMMANDS = {
     "evaluate": ("sceneshift_design.commands.evaluate", "replay the agent on labelled footage and score it"),
     "keygen": ("sceneshift_design.commands.keygen", "make a key pair for signing artifacts and commands"),
     "sign": ("sceneshift_design.commands.sign", "sign an artifact"),
-    "push": ("sceneshift_design.commands.push", "flash an artifact to a fleet over MQTT, or roll the fleet back"),
+    "push": ("sceneshift_design.commands.push", "send an artifact or a config to a fleet over MQTT, or roll it back"),
     "pull": ("sceneshift_design.commands.pull", "fetch the clips that devices have kept of unfamiliar scenes"),
     "models": ("sceneshift_design.commands.models", "list and download other people's detectors"),
     "train-channels": ("sceneshift_design.commands.train_channels", "train an ACF or LDCF detector"),

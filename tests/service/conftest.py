@@ -5,6 +5,7 @@ import pytest
 from tests.support.agents import start_agent  # noqa: F401
 from tests.support.cameras import camera, rtsp_camera  # noqa: F401
 from tests.support.devices import site  # noqa: F401
+from tests.support.pushed_configs import door, own  # noqa: F401
 
 
 @pytest.fixture

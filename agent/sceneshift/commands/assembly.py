@@ -87,11 +87,13 @@ class Agent:
         self.remote: RemoteCommands | None = None
         self.loops: dict[str | None, CameraLoop] = {}
         self.config_status: Callable[[], Message] = dict
+        self.on_remote: Callable[[RemoteCommands], None] = lambda _: None  # to add the orders that it obeys
         self._kept, self._started, self._crashed = KeptParts(), False, False
         self._identity, self._release = Identity(default_device_name()), version("sceneshift")
         self._trackers: dict[str | None, Tracker] = {}  # those of removed cameras too, so that no id is used again
 
     def start(self, config: Config) -> None:
+        """After a refusal it may be called again with another config."""
         parts = self._prepare(config)
         self._kept = parts.kept
         self.service = Service(*self._wire(parts), self.reporter, self._more_status)
@@ -245,7 +247,9 @@ class Agent:
         for name in self.loops.keys() - going_on.keys():
             self.loops[name].end_tracks()
         self.reporter.open(config.outputs, parts.context, parts.cameras)
-        self.remote = self._remote(parts)
+        if remote := self._remote(parts):
+            self.on_remote(remote)
+        self.remote = remote
         build = partial(self._build_pipelines, config, parts.sources, runner)
         updates.rewire(parts.pipelines, build, runner, config.flashing.trial_seconds, self.remote)
         turns = Turns(Scheduler([camera.priority for camera in config.cameras]), runner.pacer, rests=self.live)

@@ -6,14 +6,14 @@ import msgspec
 
 from sceneshift.config.file import service_config
 from sceneshift.errors import BadInput
-from sceneshift.health.local import RELOAD, Reloaded, ask
+from sceneshift.health.local import DROP_PUSHED, RELOAD, Reloaded, ask
 from sceneshift.system.state import state_directory
 
 _PATIENCE_SECONDS = 170.0  # a small board takes many seconds to warm up every camera's network
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    pass
+    parser.add_argument("--drop-pushed", action="store_true", help="forget the pushed config, and go by the file alone")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> None:
         state_dir = state_directory(args.state_dir or service_config(args.config, {}).state_dir)
     except BadInput as error:
         raise BadInput(f"not reloaded: {error}") from error
-    if (channel := ask(state_dir, RELOAD)) is None:
+    if (channel := ask(state_dir, DROP_PUSHED if args.drop_pushed else RELOAD)) is None:
         raise OSError(f"no agent is running on {state_dir}; name another with --config or --state-dir")
     channel.settimeout(_PATIENCE_SECONDS)
     with channel, channel.makefile("rb") as stream:
@@ -33,3 +33,5 @@ def run(args: argparse.Namespace) -> None:
     if answer.error:
         raise BadInput(f"not reloaded: {answer.error}")
     print(f"config {answer.config} is in force" if answer.changed else f"config {answer.config} is unchanged")
+    if answer.pushed:
+        print(f"a pushed config sets {', '.join(answer.pushed)}; --drop-pushed undoes that")

@@ -6,6 +6,7 @@ import os
 import socket
 import sys
 import threading
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -13,9 +14,10 @@ import msgspec
 
 from sceneshift.capture.camera import Camera
 from sceneshift.commands.assembly import Agent
+from sceneshift.commands.config_keeper import ConfigKeeper
 from sceneshift.commands.options import add_camera
 from sceneshift.commands.reloading import RELOAD_THREAD, Reloader
-from sceneshift.config.file import load_config
+from sceneshift.config.file import build_config, read_keys
 from sceneshift.detectors.settings import BackendName
 from sceneshift.health import local
 from sceneshift.selection.effort import Effort
@@ -50,14 +52,17 @@ def run(args: argparse.Namespace) -> None:
     share_one_heap()
     flags = {name: getattr(args, name) for name in (*_SAME_NAMES, "cameras")}
     flags |= {"outputs": args.output, "mqtt.url": args.mqtt, "serial.port": args.serial}
-    config = load_config(args.config, flags)
+    own = read_keys(args.config) if args.config else {}
+    path = args.config and args.config.absolute()
     with contextlib.ExitStack() as stack:
-        agent = Agent(config, stack)
-        reloader = Reloader(agent, args.config, flags)
+        agent = Agent(build_config(own, path, flags), stack)
+        keeper = ConfigKeeper(agent, own, path, flags)
+        reloader = Reloader(keeper, path, live=agent.live)
+        agent.config_status, agent.on_remote = keeper.status, reloader.listen_to
         supervisor.on_hang_up(reloader.hang_up)
-        agent.start(config)
+        keeper.start()
         reloader.start()
-        stack.callback(reloader.close)
+        stack.push(lambda _kind, error, _trace: reloader.close(crashed=error is not None or supervisor.failed))
         if agent.state_dir:
             _answer_locally(agent.state_dir, agent, reloader)
         agent.service.run(supervisor.stop)
@@ -76,4 +81,8 @@ def _answer_locally(state_dir: Path, agent: Agent, reloader: Reloader) -> None:
     def send_frames(peer: socket.socket) -> None:
         lend_frames({name: source for name, source in agent.parts.sources.items() if isinstance(source, Camera)}, peer)
 
-    local.serve(state_dir, {local.STATUS: send_status, local.FRAMES: send_frames, local.RELOAD: reloader.answer})
+    reloads: dict[bytes, local.Answer] = {
+        local.RELOAD: reloader.answer,
+        local.DROP_PUSHED: partial(reloader.answer, drop_pushed=True),
+    }
+    local.serve(state_dir, {local.STATUS: send_status, local.FRAMES: send_frames, **reloads})

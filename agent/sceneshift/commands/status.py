@@ -61,9 +61,21 @@ def _agent_rows(status: dict[str, Any] | None) -> Iterator[tuple[str, str]]:
         yield "broker", f"{connection}, {mqtt['queued']} events waiting, {mqtt['overflowed']} lost"
     if status["clock_synchronised"] is False:
         yield "clock", "not synchronised"
+    yield from _config_rows(status)
     trial = status["trial"]
     progress = f", on trial: {trial['seconds']:.0f} of {trial['needed']:g} s" if trial else ""
     yield "running", status["artifact"] + (", pinned" if status["pinned"] else progress)
+
+
+def _config_rows(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    if pushed := status.get("pushed_config"):
+        yield "config", f"{status['config']}, with the pushed {pushed['id']}" + (" on trial" if pushed["trial"] else "")
+    elif status.get("config"):
+        yield "config", status["config"]
+    if status.get("config_error"):
+        yield "config", f"not reloaded: {status['config_error']}"
+    if undone := status.get("config_rolled_back"):
+        yield "config", f"the pushed {undone['id']} was rolled back: {undone['reason']}"
 
 
 def _state(camera: dict[str, Any]) -> str:

@@ -51,6 +51,7 @@ _FIELDS = {key.encode_name: key for part in _ALL_PARTS for key in msgspec.struct
 _LIFTED = {key.encode_name: key for key in msgspec.structs.fields(CameraSettings) if key.encode_name not in _FIELDS}
 
 CAMERA_KEYS = frozenset(_FIELDS)
+LIFTED_KEYS = frozenset(_LIFTED)
 CameraTable = msgspec.defstruct(
     "CameraTable",
     [(name, key.type, key.default) for name, key in (_FIELDS | _LIFTED).items()],

@@ -65,26 +65,24 @@ def service_config(path: Path | None, flags: Mapping[str, Any]) -> Config:
 
 
 def read_keys(path: Path) -> Keys:
+    compose(keys := read_unchecked_keys(path), str(path))
+    return keys
+
+
+def read_unchecked_keys(path: Path) -> Keys:
     with path.open("rb") as file:
         content = file.read(_LARGEST_FILE + 1)
     if len(content) > _LARGEST_FILE:
         raise BadInput(f"{path}: too large for a config; the limit is {_LARGEST_FILE:,} bytes")
-    keys = parse_keys(content, str(path))
-    compose(keys, str(path))
-    return keys
-
-
-def parse_keys(content: bytes, origin: str) -> Keys:
-    """Not yet checked against what the parts take."""
     try:
         keys = tomllib.loads(content.decode("utf-8-sig"))
     except UnicodeDecodeError:
-        raise BadInput(f"{origin}: not UTF-8 text; save it as UTF-8") from None
+        raise BadInput(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
-        raise BadInput(f"{origin}: not valid TOML: {error}") from error
+        raise BadInput(f"{path}: not valid TOML: {error}") from error
     cameras = keys.get("cameras", [])
     if not isinstance(cameras, list):
-        raise BadInput(f"{origin}: begin each camera with [[cameras]], in double brackets, and give it a `name`")
+        raise BadInput(f"{path}: begin each camera with [[cameras]], in double brackets, and give it a `name`")
     for table in (keys, *cameras):
         if isinstance(table, dict) and type(table.get("source")) is int:
             table["source"] = str(table["source"])  # a USB camera's number

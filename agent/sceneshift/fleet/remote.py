@@ -73,15 +73,17 @@ class RemoteCommands:
         """
         self._orders[command] = kind, carry_out
 
-    def publish_result(self, outcome: Outcome, artifact: str | None, detail: str) -> None:
+    def publish_result(
+        self, outcome: Outcome, artifact: str | None, detail: str, delivered: Callable[[], None] | None = None
+    ) -> None:
         """Later news, which answers no request."""
-        self._publish(None, Answer(outcome, detail, artifact))
+        self._publish(None, Answer(outcome, detail, artifact), delivered)
 
-    def _publish(self, request: str | None, answer: Answer) -> None:
+    def _publish(self, request: str | None, answer: Answer, delivered: Callable[[], None] | None = None) -> None:
         fields = {"request": request, "artifact": answer.artifact, "outcome": answer.outcome, "detail": answer.detail}
         progress = {"wanted": answer.wanted, "missing": answer.missing} if answer.wanted else {}
         message = heading(self._identity) | {"time": round(unix_time(), 3)} | fields | progress
-        self._link.publish_in_order(self._link.topic("result"), msgspec.json.encode(message))
+        self._link.publish_in_order(self._link.topic("result"), msgspec.json.encode(message), delivered)
 
     def _settle(self, request: str, answer: Answer) -> None:
         self._publish(request, answer)

@@ -17,7 +17,7 @@ import msgspec
 
 log = logging.getLogger(__name__)
 
-STATUS, FRAMES, RELOAD = b"S", b"F", b"R"
+STATUS, FRAMES, RELOAD, DROP_PUSHED = b"S", b"F", b"R", b"D"
 _PATIENCE_SECONDS = 5.0
 _PEER = struct.Struct("3i")  # process, user, group
 
@@ -25,11 +25,12 @@ Answer = Callable[[socket.socket], None]
 
 
 class Reloaded(msgspec.Struct, frozen=True, kw_only=True):
-    """The answer to RELOAD."""
+    """The answer to RELOAD and DROP_PUSHED."""
 
     error: str | None = None
     config: str = ""  # its hash
     changed: bool = False
+    pushed: list[str] = []  # the keys that a pushed config sets
 
 
 def serve(state_dir: Path, answers: Mapping[bytes, Answer]) -> None:

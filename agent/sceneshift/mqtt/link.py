@@ -48,7 +48,7 @@ class Link:
         self._fetches: deque[Callable[[Connection], None]] = deque(maxlen=_MOST_FETCHES)
         self._wake_reader, self._wake_writer = socket.socketpair()
         self._wake_writer.setblocking(False)
-        self._thread = threading.Thread(target=self._keep_connected, name="mqtt", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
         self._tried = threading.Event()
         self._closing = False
         self._connections = 0
@@ -113,8 +113,12 @@ class Link:
             log.warning("%d events never reached the broker", self._outbox.queued)
 
     def _wake(self) -> None:
-        with contextlib.suppress(BlockingIOError):
+        with contextlib.suppress(OSError):  # it is awake already, or has ended
             self._wake_writer.send(b"!")
+
+    def _run(self) -> None:
+        with self._wake_reader, self._wake_writer:
+            self._keep_connected()
 
     def _keep_connected(self) -> None:
         from sceneshift.mqtt.client import explain

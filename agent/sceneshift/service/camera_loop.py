@@ -60,6 +60,11 @@ class CameraLoop:
         self._runner, self._turns, self._updates = shared.runner, shared.turns, shared.updates
 
     @property
+    def delivering(self) -> bool:
+        """Frames go through its pipeline, whatever they show."""
+        return not (self._lost or self.failure) and self.source.state == "ok"
+
+    @property
     def hung(self) -> bool:
         return not self.source.finished and time.monotonic() - self._alive_at > _HUNG_SECONDS
 

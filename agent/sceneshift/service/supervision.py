@@ -23,6 +23,10 @@ class Supervisor:
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
         threading.excepthook = self._thread_died
 
+    @property
+    def failed(self) -> bool:
+        return self._failure is not None
+
     def on_hang_up(self, act: Callable[[], None]) -> None:
         signal.signal(signal.SIGHUP, lambda *_: act())
 

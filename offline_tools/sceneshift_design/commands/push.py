@@ -10,6 +10,7 @@ from sceneshift.errors import BadInput
 from sceneshift.fleet.signatures import Order, sign_artifact, sign_order
 from sceneshift_design.commands.arguments import between
 from sceneshift_design.commands.devices import add_devices, broker_settings, print_outcome
+from sceneshift_design.fleet.configs import config_commands
 from sceneshift_design.fleet.delivery import Command
 from sceneshift_design.fleet.keys import add_serial_flag, choose_serial, read_key
 from sceneshift_design.fleet.rollout import roll_out
@@ -18,7 +19,7 @@ from sceneshift_design.fleet.session import Session
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("artifact", type=Path, metavar="ARTIFACT", help="signed, unless --key is given")
+    add("artifact", type=Path, metavar="ARTIFACT|CONFIG.toml", help="a signed artifact, or either with --key")
     add("--key", type=Path, metavar="KEY", help="sign with this key while sending")
     add("--rollback", action="store_true", help="order the devices that run ARTIFACT to leave it; needs --key")
     add("--wait", action="store_true", help="wait for the end of each device's trial")
@@ -30,12 +31,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings, failures = broker_settings(args), 0
-    commands = _artifact_commands(args)
+    commands = _config_commands(args) if args.artifact.suffix.lower() == ".toml" else _artifact_commands(args)
     with Session(settings, list(commands), args.timeout) as session:
         for report in roll_out(session, commands, first=args.first, whole_trial=args.wait):
             failures += not report.succeeded
             print_outcome(report, args)
     return int(failures > 0)
+
+
+def _config_commands(args: argparse.Namespace) -> Mapping[str, Command]:
+    if args.rollback:
+        raise BadInput("--rollback is for an artifact; to undo a config, push the one before it, or an empty file")
+    if args.key is None:
+        raise BadInput("a config needs --key: it is signed for each device as it is sent")
+    return config_commands(args.artifact, args.device, read_key(args.key), choose_serial(args.serial))
 
 
 def _artifact_commands(args: argparse.Namespace) -> Mapping[str, Command]:

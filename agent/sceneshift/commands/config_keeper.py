@@ -1,0 +1,246 @@
+"""Decides which config is in force: the owner's file, with a pushed one over it for as long as that proves itself."""
+
+import contextlib
+import logging
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from msgspec.structs import replace
+
+from sceneshift.commands.assembly import Agent
+from sceneshift.config.cameras import Keys
+from sceneshift.config.file import build_config, read_keys
+from sceneshift.config.fingerprint import config_hash
+from sceneshift.config.parts import Config
+from sceneshift.config.pushed import WITH_PUSH, check_effect, overlaid, overrides_from, still_standing
+from sceneshift.errors import BadInput
+from sceneshift.fleet.answers import Answer, Outcome
+from sceneshift.fleet.config_ledger import ConfigLedger, Push, read_ledger, write_ledger
+from sceneshift.fleet.config_trial import ConfigTrial
+from sceneshift.health.local import Reloaded
+from sceneshift.messages.fields import Message
+
+if TYPE_CHECKING:
+    from sceneshift.fleet.config_order import ConfigOrder
+
+log = logging.getLogger(__name__)
+
+
+class ConfigKeeper:
+    """For one thread at a time, but for `status`."""
+
+    def __init__(self, agent: Agent, own: Keys, path: Path | None, flags: Mapping[str, Any]) -> None:
+        """`own` is what the owner's file held when it was last accepted. Pushes and rollbacks do not read it again."""
+        self._agent, self._own, self._path, self._flags = agent, own, path, flags
+        self._folder = agent.state_dir if agent.live else None
+        self._ledger = read_ledger(self._folder) if self._folder else ConfigLedger()
+        self._error: str | None = None
+        self.trial: ConfigTrial | None = None
+
+    def start(self) -> None:
+        """Pushes that cannot be started are undone only once something can, since the owner's file may be at fault."""
+        if not _takes_pushes(self._own):
+            self._agent.start(self._config(self._own, None))
+            return
+        stored = ledger = _standing(self._ledger, self._own)
+        if ledger.trial and ledger.running:
+            ledger = ledger.without_current("the agent crashed, was killed or lost power during its trial")
+        elif ledger.trial and not self._note(replace(ledger, running=True)):
+            ledger = ledger.without_current("the state directory cannot be written")
+        while True:
+            try:
+                self._agent.start(self._config(self._own, ledger.current))
+                break
+            except (BadInput, OSError) as error:
+                if not ledger.current:
+                    self._note(stored)
+                    raise
+                ledger = ledger.without_current(f"it could not be started: {in_words(error)}")
+        self._note(replace(ledger, running=bool(ledger.trial)))
+        if ledger.current != stored.current:
+            self._announce_rollback(self._running.hash)
+        if ledger.trial:
+            self._begin_trial()
+
+    def close(self) -> None:
+        """For a stop in good order, after which a trial begins anew."""
+        if self.trial:
+            self._note(replace(self._ledger, running=False))
+
+    def status(self) -> Message:
+        ledger, trial, pushed = self._ledger, self.trial, None
+        if ledger.current and _takes_pushes(self._own):
+            progress = {"seconds": round(trial.seconds, 1), "needed": trial.needed} if trial else None
+            pushed = {"id": ledger.current.id, "trial": progress}
+        undone = msgspec.to_builtins(ledger.rolled_back)
+        return {"config_error": self._error, "pushed_config": pushed, "config_rolled_back": undone}
+
+    def reload(self, *, drop_pushed: bool = False) -> Reloaded:
+        assert self._path
+        before, ledger = self._running, self._ledger
+        try:
+            own = read_keys(self._path)
+            if drop_pushed or not (_takes_pushes(own) and _takes_pushes(self._own)):
+                ledger = ConfigLedger(serial=ledger.serial)
+            ledger = _standing(ledger, own)
+            config = self._config(own, ledger.current)
+            changed = self._take_up(config, lambda: self._save(ledger))
+        except Exception as error:  # noqa: BLE001  no config may stop an agent that is counting
+            self._error = in_words(error)
+            if isinstance(error, BadInput) and self._error.startswith(WITH_PUSH):
+                self._error += "; `reload --drop-pushed` goes by the file alone"
+            log.warning("the config is refused, and the old one stays: %s", self._error)
+            self._announce("refused", before.hash, self._error)
+            return Reloaded(error=self._error)
+        self._own, self._error, self.trial = own, None, self.trial if ledger.trial else None
+        if changed:
+            log.info("config %s is in force", config.hash)
+            self._announce("reloaded", before.hash, "")
+        pushed = sorted({override.key for override in ledger.current.overrides}) if ledger.current else []
+        return Reloaded(config=config.hash, changed=changed, pushed=pushed)
+
+    def take_push(self, order: "ConfigOrder", answer: Callable[[Answer], None]) -> None:
+        """The answer is given before the change, which may take the broker away."""
+        ledger, before, push_id = self._ledger, self._running, config_hash(order.keys)
+        if ledger.current and (ledger.current.id, ledger.current.serial) == (push_id, order.serial):
+            answer(Answer("staged" if ledger.trial else "unchanged", "it has this config already", push_id))
+            return
+        from sceneshift.fleet.signatures import check_serial
+
+        check_serial(order.serial, ledger.serial)
+        # First, so that not even one that is refused, or that brings the agent down, can come a second time.
+        self._save(ledger := replace(ledger, serial=order.serial))
+        push = Push(id=push_id, serial=order.serial, overrides=overrides_from(order.keys, self._own))
+        config = self._config(self._own, push)
+        if config == before and config.hash == before.hash and not ledger.trial:
+            self._save(ConfigLedger(serial=order.serial, proven=push))
+            answer(Answer("unchanged", "it has these settings already", push_id))
+            return
+        push = replace(push, excused=self._excused(config))
+
+        def stage() -> None:
+            self._save(replace(ledger, trial=push, running=True, rolled_back=None))
+            flagged = sorted({each.key for each in push.overrides if self._flags.get(each.key) is not None})
+            answer(Answer("staged", "; ".join(f"warning: a flag overrides `{key}`" for key in flagged), push_id))
+
+        self._take_up(config, stage)
+        if ledger.trial and ledger.trial.id != push_id:
+            self._publish("rolled_back", ledger.trial.id, "another push has taken its place")
+        self._begin_trial()
+        log.info("pushed config %s is on trial", push_id)
+        self._announce("pushed", before.hash, f"{push_id} is on trial")
+
+    def follow_trial(self) -> None:
+        """Call a few times a second while there is one."""
+        trial, push, link = self.trial, self._ledger.trial, self._agent.parts.context.link
+        assert trial and push
+        blind = [name for name, loop in self._agent.loops.items() if not (loop.delivering or name in push.excused)]
+        fault = None
+        if blind:
+            fault = f"camera {blind[0]!r} gave no frames" if blind[0] else "the camera gave no frames"
+        elif link and not link.connected:
+            fault = "the broker could not be reached"
+        elif link and not trial.heard:
+            fault = "the broker did not accept the device's messages"
+            if not trial.announced:
+                trial.announced = True
+                self._publish("running", push.id, "on trial", lambda: setattr(trial, "heard", True))
+        trial.observe(fault, time.monotonic())
+        if trial.failure:
+            before = self._running.hash
+            self._note(self._ledger.without_current(trial.failure))
+            self.trial = None
+            self._go_back()
+            self._announce_rollback(before)
+        elif trial.passed and not fault:
+            with contextlib.suppress(OSError):  # it then stays on trial, as the disk has it
+                self._save(ConfigLedger(serial=self._ledger.serial, proven=push))
+                self.trial = None
+                log.info("pushed config %s has passed its trial", push.id)
+                self._announce("confirmed", self._running.hash, f"{push.id} has passed its trial")
+                self._publish("confirmed", push.id, "it has passed its trial")
+
+    @property
+    def _running(self) -> Config:
+        return self._agent.parts.config
+
+    def _config(self, own: Keys, push: Push | None) -> Config:
+        plain = build_config(own, self._path, self._flags)
+        if push is None:
+            return plain
+        config = build_config(overlaid(own, push.overrides), self._path, self._flags)
+        check_effect(config, plain)
+        return config
+
+    def _take_up(self, config: Config, before: Callable[[], None]) -> bool:
+        if changed := (config, config.hash) != (self._running, self._running.hash):
+            self._agent.change(config, before)
+        else:
+            before()
+        return changed
+
+    def _go_back(self) -> None:
+        """If even that fails the thread dies, and the restart finds what can run."""
+        self._take_up(self._config(self._own, self._ledger.proven), lambda: None)
+
+    def _excused(self, config: Config) -> list[str | None]:
+        """One dead camera must not bar every push to its device."""
+        trusted = {camera.name: camera.capture for camera in self._config(self._own, self._ledger.proven).cameras}
+        same = [camera.name for camera in config.cameras if trusted.get(camera.name) == camera.capture]
+        running = {camera.name: camera.capture for camera in self._running.cameras}
+        return [name for name in same if running.get(name) == trusted[name] and not self._agent.loops[name].delivering]
+
+    def _begin_trial(self) -> None:
+        self.trial = ConfigTrial(self._running.flashing.trial_seconds, time.monotonic())
+
+    def _save(self, ledger: ConfigLedger) -> None:
+        if ledger != self._ledger and self._folder:
+            write_ledger(self._folder, ledger)
+        self._ledger = ledger
+
+    def _note(self, ledger: ConfigLedger) -> bool:
+        """For what holds even if it cannot be written. The next start then finds the trial's mark, and undoes it."""
+        try:
+            self._save(ledger)
+        except OSError as error:
+            log.warning("the pushed config's ledger cannot be written: %s", error)
+            self._ledger = ledger
+            return False
+        return True
+
+    def _announce_rollback(self, previous: str) -> None:
+        undone = self._ledger.rolled_back
+        assert undone
+        log.warning("pushed config %s is rolled back: %s", undone.id, undone.reason)
+        self._announce("rolled_back", previous, f"{undone.id}: {undone.reason}")
+        self._publish("rolled_back", undone.id, undone.reason)
+
+    def _announce(self, change: str, previous: str, detail: str) -> None:
+        fields = {"change": change, "config": self._running.hash, "previous": previous, "detail": detail}
+        self._agent.service.announce("config", fields)
+
+    def _publish(self, outcome: Outcome, push: str, detail: str, delivered: Callable[[], None] | None = None) -> None:
+        if self._agent.remote:
+            self._agent.remote.publish_result(outcome, push, detail, delivered)
+
+
+def in_words(error: Exception) -> str:
+    """A library's own text may repeat a camera's address and password."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    known = isinstance(error, BadInput | OSError)
+    return " ".join(str(error).split())[:600] if known else f"the agent failed on it with {type(error).__name__}"
+
+
+def _takes_pushes(own: Keys) -> bool:
+    return bool(own.get("flashing", {}).get("trusted_keys"))
+
+
+def _standing(ledger: ConfigLedger, own: Keys) -> ConfigLedger:
+    def standing(push: Push | None) -> Push | None:
+        return push and replace(push, overrides=still_standing(push.overrides, own))
+
+    return replace(ledger, proven=standing(ledger.proven), trial=standing(ledger.trial))

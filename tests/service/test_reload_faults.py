@@ -1,0 +1,205 @@
+"""Reloads and pushed configs that are killed, cannot be stored, or come by the dozen."""
+
+import contextlib
+import errno
+import itertools
+import os
+import random
+import shutil
+import signal
+import sys
+import time
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+from sceneshift.commands import config_keeper
+from sceneshift.commands.config_keeper import ConfigKeeper
+from sceneshift.config.file import read_keys
+from sceneshift.errors import BadInput
+from sceneshift.fleet import config_ledger
+from sceneshift.fleet.config_order import ConfigOrder
+from sceneshift.fleet.signatures import public_key_text
+from sceneshift.system import storage
+from tests.support.agents import toml
+from tests.support.programs import eventually, free_port
+from tests.support.pushed_configs import KEY, order
+from tests.support.reloading import QUICK, reload, rewrite, zone
+
+OWN = toml(source="0", fps=3, flashing={"trial_seconds": 0.1, "trusted_keys": [public_key_text(KEY)]})
+
+
+class StandIn:
+    """An agent with no camera, network or broker, so that thousands of kills are quick. Its `fps` names its config."""
+
+    live, remote = True, None
+
+    def __init__(self, folder):
+        self.state_dir, self.path = folder, folder / "site.toml"
+        self.service = SimpleNamespace(announce=lambda *_: None)
+        self.keeper = ConfigKeeper(self, read_keys(self.path), self.path, {})
+        self.keeper.start()
+
+    @property
+    def fps(self):
+        return self.parts.config.selection.fps
+
+    def start(self, config):
+        self.parts = SimpleNamespace(config=config, context=SimpleNamespace(link=None))
+        self.loops = {None: SimpleNamespace(delivering=True)}
+
+    def change(self, config, before):
+        before()
+        self.start(config)
+
+    def push(self, serial, fps, *, passes=True):
+        self.keeper.take_push(ConfigOrder(command="config", device="door", keys={"fps": fps}, serial=serial), repr)
+        self.keeper.trial.seconds, self.keeper.trial.failure = (1, None) if passes else (0, "it lost the camera")
+        self.keeper.follow_trial()
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """With a proven push of 4 fps."""
+    (folder := tmp_path / "state").mkdir()
+    (folder / "site.toml").write_text(OWN)
+    StandIn(folder).push(1, 4)
+    return folder
+
+
+def killed(act, lines):
+    """Acts in a child that is killed after that many lines of the code that keeps configs. True if it was."""
+    if child := os.fork():
+        status = os.waitpid(child, 0)[1]
+        assert os.WIFSIGNALED(status) or status == 0
+        return os.WIFSIGNALED(status)
+
+    def trace(frame, event, _argument):
+        nonlocal lines
+        if frame.f_code.co_filename not in (config_keeper.__file__, config_ledger.__file__, storage.__file__):
+            return None
+        lines -= event == "line"
+        if lines < 0:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return trace
+
+    try:
+        sys.settrace(trace)
+        act()
+        os._exit(0)
+    finally:
+        os._exit(1)
+
+
+ACTS = {
+    "a push that passes": (lambda agent: agent.push(2, 5), [4, 5]),
+    "a push that fails": (lambda agent: agent.push(2, 5, passes=False), [4]),
+    "dropping a push": (lambda agent: agent.keeper.reload(drop_pushed=True), [4, 3]),
+}
+
+
+def after_a_kill(folder, copy, act, lines):
+    """Whether it was killed, and the rate of the config that the next start has."""
+    shutil.copytree(folder, copy)
+    agent = StandIn(copy)
+    was_killed = killed(lambda: act(agent), lines)
+    agent = StandIn(copy)
+    fps = agent.fps
+    assert agent.keeper.trial is None
+    assert agent.path.read_text() == OWN
+    with contextlib.suppress(BadInput):  # the same order again is either known or refused
+        agent.keeper.take_push(ConfigOrder(command="config", device="door", keys={"fps": 4}, serial=1), repr)
+    assert (agent.fps, agent.keeper.trial) == (fps, None)
+    agent.push(3, 6)
+    assert sorted(path.name for path in copy.iterdir()) == ["pushed-config.json", "site.toml"]
+    shutil.rmtree(copy)
+    return was_killed, fps
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("name", ACTS)
+def test_a_kill_at_every_line_leaves_a_config_that_has_passed(folder, tmp_path, soak, name):
+    (act, expected), outcomes = ACTS[name], []
+    for lines in itertools.count(0, 1 if soak else 7):
+        was_killed, fps = after_a_kill(folder, tmp_path / "copy", act, lines)
+        outcomes.append(fps)
+        if not was_killed:
+            break
+    assert [fps for fps, _ in itertools.groupby(outcomes)] == expected
+    print(f"\nkilled at {len(outcomes) - 1} lines of {name}")
+
+
+def test_a_full_disk_refuses_a_push_and_does_not_keep_one_from_undoing_itself(folder, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    agent = StandIn(folder)
+    agent.keeper.take_push(ConfigOrder(command="config", device="door", keys={"fps": 5}, serial=2), repr)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        agent.keeper.trial.seconds = 1
+        agent.keeper.follow_trial()
+        assert agent.keeper.status()["pushed_config"]["trial"]
+        agent.keeper.trial.failure = "it lost the camera"
+        agent.keeper.follow_trial()
+        with pytest.raises(OSError, match="No space"):
+            agent.push(3, 6)
+        assert (agent.fps, StandIn(folder).fps) == (4, 4)
+    assert StandIn(folder).fps == 4
+
+
+def test_kills_of_a_real_agent_during_reloads_and_pushes(door, own, subscriber, soak):
+    """The next start has the stored totals, and a config that was meant and is not on trial."""
+
+    def entries_above(stored, run):
+        return eventually(
+            lambda: [m["entries"] for m in subscriber.decoded("zones/all") if m["run"] == run and m["entries"] > stored]
+        )[-1]
+
+    chance, kills, stored = random.Random(0), 30 if soak else 2, 0
+    for serial in range(1, kills + 1):
+        agent = door()
+        status = agent.reaches(camera="ok")
+        assert status["budget_fps"] in (3, 4)
+        assert not (status["pushed_config"] or {}).get("trial")
+        stored = entries_above(stored, agent.sees_somebody()["run"])
+        rewrite(agent, own() + zone("other"))
+        assert reload(agent).changed  # which also stores the totals
+        if serial % 2:
+            subscriber.client.publish("sceneshift/door/command", order(serial, fps=7 - status["budget_fps"]), qos=1)
+        else:
+            rewrite(agent, own(quick=QUICK + "threads = 2\n"))
+            agent.process.send_signal(signal.SIGHUP)
+        time.sleep(chance.uniform(0, 0.8))
+        agent.stop(signal.SIGKILL)
+    entries_above(stored, door().sees_somebody()["run"])
+    print(f"\n{kills} kills of an agent during a reload or a push")
+
+
+def test_many_reloads_leave_no_thread_or_file_behind(door, own, soak):
+    agent, rounds = door(), 100 if soak else 6
+    live_view = toml(live_view={"enabled": True, "port": free_port()})
+    process = psutil.Process(agent.process.pid)
+
+    def change(turn):
+        quick = f'combo = "stride-s@320"\nfps = {10 + turn % 2}\neffort = "thrifty"\ncpu_share = {2 + turn % 3}\n'
+        settings = own(quick=quick).replace("[mqtt]", f"[mqtt]\nkeepalive = {10 + turn // 3}")
+        rewrite(agent, settings + zone("other", right=0.4 + turn % 2 / 10) + live_view)
+        assert reload(agent).changed
+        return agent.sees_somebody()
+
+    eventually(lambda: len(agent.sees_somebody()["tracks"]) == 2)
+    change(0)
+    threads, files, memory, known = (
+        process.num_threads(),
+        process.num_fds(),
+        process.memory_info().rss,
+        len(agent.tracks()),
+    )
+    for turn in range(1, rounds + 1):
+        assert [track["id"] for track in change(turn)["tracks"]] == [1, 2]
+    eventually(lambda: process.num_threads() <= threads and process.num_fds() <= files, 20)
+    gap = max(b["time"] - a["time"] for a, b in itertools.pairwise(agent.tracks()[known:]))
+    grown = (process.memory_info().rss - memory) / 1e6
+    print(f"\n{rounds} reloads at 10 fps: the longest gap was {gap:.2f} s, and memory grew by {grown:.0f} MB")

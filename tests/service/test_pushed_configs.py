@@ -6,9 +6,9 @@ import signal
 from nacl.signing import SigningKey
 
 from sceneshift_design.fleet.keys import write_key
-from tests.support.broker import Broker, Subscriber
+from tests.support.broker import Broker, Subscriber, retained
 from tests.support.contract import heard
-from tests.support.programs import design, free_port, json_lines, refusal, sceneshift, succeeded
+from tests.support.programs import design, eventually, free_port, json_lines, refusal, sceneshift, succeeded
 from tests.support.pushed_configs import KEY, order, outcome, send
 from tests.support.reloading import QUICK, reload, rewrite
 
@@ -118,6 +118,17 @@ def test_a_trial_outlasts_a_stop_but_not_a_kill(door, subscriber):
     agent.stop(signal.SIGKILL)
     door(trial_seconds=600).reaches(config=before, budget_fps=3, pushed_config=None)
     assert "killed" in outcome(subscriber, outcome="rolled_back")
+
+
+def test_a_device_that_was_offline_takes_the_push_when_it_returns(door, broker, subscriber, tmp_path):
+    write_key(key := tmp_path / "fleet.key", KEY)
+    (path := tmp_path / "busy.toml").write_text("fps = 4")
+    door().stop()
+    assert "left on the broker" in design("push", path, "--key", key, "--mqtt", broker.url, "--device", "door").stdout
+    agent = door()
+    outcome(subscriber, outcome="confirmed")
+    agent.reaches(budget_fps=4)
+    eventually(lambda: "parked/config" not in retained(broker))
 
 
 def test_a_push_that_no_longer_starts_gives_way_to_the_owners_file(door, subscriber):

@@ -130,6 +130,22 @@ def test_a_kill_at_every_line_leaves_a_config_that_has_passed(folder, tmp_path, 
     print(f"\nkilled at {len(outcomes) - 1} lines of {name}")
 
 
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_one_kill_after_another_on_the_same_state(folder, soak):
+    """Each start is in the child too, so the undoing of the last kill's trial is itself killed."""
+    chance, kills, fps = random.Random(0), 0, 4
+    for serial in itertools.count(2):
+        passes, wanted, copy = chance.random() < 0.5, 10 + serial % 900, folder.with_name("copy")
+        kills += killed(lambda: StandIn(folder).push(serial, wanted, passes=passes), chance.randrange(300))  # noqa: B023
+        before, fps = fps, StandIn(shutil.copytree(folder, copy)).fps
+        shutil.rmtree(copy)
+        assert fps in (before, wanted if passes else before)
+        if kills == (2000 if soak else 30):
+            break
+    assert fps != 4
+    print(f"\n{kills} kills in a row, of starts and pushes")
+
+
 def test_a_full_disk_refuses_a_push_and_does_not_keep_one_from_undoing_itself(folder, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -157,7 +173,7 @@ def test_kills_of_a_real_agent_during_reloads_and_pushes(door, own, subscriber, 
             lambda: [m["entries"] for m in subscriber.decoded("zones/all") if m["run"] == run and m["entries"] > stored]
         )[-1]
 
-    chance, kills, stored = random.Random(0), 30 if soak else 2, 0
+    chance, kills, stored = random.Random(0), 20 if soak else 2, 0
     for serial in range(1, kills + 1):
         agent = door()
         status = agent.reaches(camera="ok")

@@ -120,8 +120,10 @@ def check_effect(config: Config, own: Config) -> None:
     """What keys that may be pushed could bring about by way of the owner's."""
     if own.mqtt.url and not config.mqtt.url:
         raise BadInput("a push cannot leave the device without a broker")
-    known = {camera.name for camera in own.cameras}
+    known = {camera.name: camera.capture.source for camera in own.cameras}
     for camera in config.cameras:
+        if own.clips.enabled and camera.capture.source != known.get(camera.name):
+            raise BadInput("a push cannot name another camera while [clips] is on: the consent is for the owner's own")
         if camera.name not in known and not all(output.lower().endswith(".jsonl") for output in camera.outputs):
             raise BadInput(f"camera {camera.name!r} cannot be added by a push: `outputs` would write a file for it")
 

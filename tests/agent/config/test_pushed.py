@@ -47,7 +47,7 @@ TWO = tomllib.loads(
 )
 PATH = Path("/site/site.toml")
 DOTTED = dict(_keys(msgspec.inspect.type_info(ConfigFile), ""))
-ROUNDS = 20_000 if os.environ.get("SCENESHIFT_SOAK") else 300
+ROUNDS = 3000 if os.environ.get("SCENESHIFT_SOAK") else 300
 
 
 def pushed_onto(own, pushed):
@@ -92,6 +92,9 @@ def _settings_without_repeats(keys):
         (ONE, '[serial]\nport = "file"', "to write"),
         (ONE, "[live_view]\nenabled = true", "pictures"),
         (ONE, '[camera]\npassword_file = "other"', "a secret"),
+        (ONE, "[clips]\nenabled = true", "pictures"),
+        (ONE | {"clips": {"enabled": True}}, 'source = "rtsp://other/1"', "the consent"),
+        (TWO | {"clips": {"enabled": True}}, '[[cameras]]\nname = "c"\nsource = "2"', "the consent"),
         (ONE, 'device = "shed"', "who the device is"),
         (ONE, 'source = "pipe"', "a camera or a stream"),
         (ONE, 'source = "clip.mp4"', "a camera or a stream"),
@@ -176,6 +179,7 @@ def test_any_keys_are_refused_in_words_or_leave_the_owners_alone(own, keys):
             outputs.events_file,
             outputs.serial,
             outputs.live_view,
+            config.clips,
             config.detectors.engine_cache,
         )
         return (

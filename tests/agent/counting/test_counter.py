@@ -156,3 +156,27 @@ def test_places_follow_a_change_of_resolution():
     events = counter.update(result(1, person(900, id=2), size=(2000, 1000)))[1]
     events += counter.update(result(2, person(1100, id=2), size=(2000, 1000)))[1]
     assert [kind for kind, _ in events] == ["end", "new", "cross"]
+
+
+def reconfigured(counter, **settings):
+    return counter.reconfigure(msgspec.convert(settings, CountingSettings))
+
+
+def test_a_crossing_under_way_counts_across_a_reload_and_a_moved_line_starts_afresh():
+    counter, moved = census_of(lines=[GATE]), GATE | {"points": [[0.8, 1], [0.8, 0]]}
+    walk(counter, 450, 550, 497)
+    assert reconfigured(counter, lines=[moved | {"name": "other"}, GATE]) == []
+    walk(counter, 450)
+    counter.resume({("lines", "gate", "in"): 0})
+    assert counter.counts().lines == {"other": (0, 0), "gate": (1, 1)}
+    reconfigured(counter, lines=[moved])
+    assert counter.counts().lines == {"gate": (0, 0)}
+
+
+def test_another_anchor_carries_nobody_over_a_line():
+    feet = person(500).box[1] + person(500).box[3]
+    height = (feet - person(500).box[3] / 4) / result(0).frame.size[1]
+    lines = [{"name": "step", "points": [[0, height], [1, height]]}]
+    counter = census_of(lines=lines)
+    events = walk(counter, 500, 500) + reconfigured(counter, lines=lines, counting={"anchor": "centre"})
+    assert directions(events + walk(counter, 500, 500) + counter.end_all("gone")) == []

@@ -174,3 +174,10 @@ def test_each_camera_has_a_link_its_own_counts_and_its_own_toml(running, page, m
         expect(page.locator("#counts th")).to_have_text(["In view", "hall"])
         expect(page.locator("nav [aria-current] b")).to_have_text("back room")
         assert page.locator("#toml").input_value().startswith('[[cameras.zones]]\nname = "hall"')
+
+
+def test_the_page_loads_itself_again_for_a_changed_config(showing, page):
+    showing.status(report() | {"config": "a" * 16, "fps": 7.5})
+    expect(page.locator("body")).to_contain_text("7.5")
+    with page.expect_navigation(timeout=60_000):
+        showing.status(report() | {"config": "b" * 16})

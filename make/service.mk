@@ -1,4 +1,4 @@
-.PHONY: install uninstall soak soak-stall soak-outages soak-flashing soak-reloading endurance test-arm
+.PHONY: install uninstall soak soak-stall soak-outages soak-flashing soak-pushes soak-reloading endurance test-arm
 
 PREFIX ?= /opt/sceneshift
 SOAK = SCENESHIFT_SOAK=1 $(BIN)/pytest --quiet --capture=no -p no:cacheprovider
@@ -10,7 +10,7 @@ uninstall:  ## remove them; the config and the state stay
 	DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' systemd/uninstall
 
 soak: .venv/.dev  ## the whole fault suite, about 15 minutes; its parts mostly wait, so they run side by side
-	$(MAKE) --jobs --keep-going --output-sync --no-print-directory soak-stall soak-outages soak-flashing soak-reloading
+	$(MAKE) --jobs --keep-going --output-sync --no-print-directory soak-stall soak-outages soak-flashing soak-pushes soak-reloading
 
 soak-stall:
 	$(SOAK) tests/service/test_outages.py -k stalled
@@ -23,6 +23,9 @@ soak-flashing:
 
 soak-reloading:
 	$(SOAK) tests/service/test_reload_faults.py tests/agent/config/test_pushed.py
+
+soak-pushes:
+	$(SOAK) tests/service/test_pushes.py tests/service/test_push_faults.py
 
 endurance: .venv/.dev  ## the committed code, freshly installed, for 30 minutes under faults; MINUTES=N for another length
 	$(SOAK) tests/service/check_endurance.py

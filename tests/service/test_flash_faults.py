@@ -15,7 +15,7 @@ import time
 import pytest
 from nacl.signing import SigningKey
 
-from sceneshift.artifact.envelope import HEADER_LENGTH, Envelope, open_envelope
+from sceneshift.artifact.envelope import Envelope, open_envelope
 from sceneshift.artifact.file import unpack
 from sceneshift.commands.cli import main
 from sceneshift.errors import BadInput
@@ -24,6 +24,7 @@ from sceneshift.fleet.active import active_artifact
 from sceneshift.fleet.signatures import check_artifact, public_key_text, sign_artifact
 from sceneshift.fleet.slots import Slots
 from tests.support.agents import saved, small_artifact
+from tests.support.damage import mutated
 from tests.support.programs import AGENT, refusal, require_program, sceneshift, succeeded
 
 
@@ -191,24 +192,6 @@ def test_a_sync_that_fails_loses_nothing(state, monkeypatch, failing):
         Slots(state).stage(small_artifact("new"))
     assert active_bytes(state) in (small_artifact("old").to_bytes(), small_artifact("new").to_bytes())
     assert small_artifact("old").id in [slot.id for slot in Slots(state).ledger().slots]
-
-
-def mutated(content, chance, near=HEADER_LENGTH):
-    """Half the mutations fall in the first `near` bytes."""
-    at = chance.randrange(chance.choice([near, len(content)]))
-    span = chance.choice([1, 2, 8, 4096])
-    changed = chance.choice(
-        [
-            lambda: content[:at] + bytes([content[at] ^ 1 << chance.randrange(8)]) + content[at + 1 :],
-            lambda: content[:at] + chance.randbytes(span) + content[at + span :],
-            lambda: content[:at] + b"\xff" * span + content[at + span :],
-            lambda: content[:at] + chance.randbytes(span) + content[at:],
-            lambda: content[:at] + content[at + span :],
-            lambda: content[:at],
-            lambda: content + chance.randbytes(span),
-        ]
-    )()
-    return changed if changed != content else mutated(content, chance, near)
 
 
 def test_mutated_artifacts_are_all_refused(state, tmp_path, soak):

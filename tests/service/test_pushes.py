@@ -148,6 +148,21 @@ def test_a_push_to_a_device_that_is_back_takes_away_what_waits_for_it(site):
     assert not parked(site.broker)
 
 
+def test_a_device_that_returns_while_a_push_is_being_left_leaves_no_piece_behind(site):
+    door, artifact = site.device("door"), noise(1_000_000)
+    door.slots.stage(artifact)
+    door.stop()
+    with BadLink(site.broker) as link:
+        link.stops_at = 100_000
+        push = site.begin("push", saved(artifact, site.folder), "--device", "door", url=link.url)
+        eventually(lambda: link.carried >= link.stops_at)
+        site.device("door")
+        eventually(lambda: not parked(site.broker))
+        link.stops_at = float("inf")
+        assert "came back meanwhile" in finished(push)[1]["door"]["detail"]
+    assert not parked(site.broker)
+
+
 def test_a_broker_that_will_not_keep_a_push_is_named_and_the_old_topics_are_enough(tmp_path, monkeypatch):
     monkeypatch.setattr(receiver, "flash", simulated_flash)
     topics = ("command", "result", "availability")

@@ -54,7 +54,7 @@ class Delivery(Exchange):
         self._parked = b""  # what the broker holds for the device
         self._upload: Upload | None = None
         self._uploaded_at = 0.0
-        self._parking = self._transferred = False
+        self._parking = self._echoed = self._collected = self._transferred = False
         self._sent_pieces: set[int] = set()
         self._missing: int | None = None
         self._ticket = self._hang_ups = self._bytes = 0
@@ -75,9 +75,18 @@ class Delivery(Exchange):
         self._sent_pieces.clear()
         self._ticket, self._sent_on = self._send(self._payload), self.session.connections
 
+    def on_connection(self) -> None:
+        self._parked, self._echoed = b"", False  # a broker that has restarted may have forgotten it
+        super().on_connection()
+
     def take(self, heard: Heard) -> None:
         if heard.topic != "status":
             self._parked = heard.payload
+            self._echoed |= self._parking and heard.payload == self._command.payload
+            if self._echoed and not heard.payload and not self._collected:
+                # The device is back and done with it, and pieces sent since then would stay on the broker for ever.
+                self._collected = True
+                self._upload = Upload(self.session, self.device, withdrawal(self._command.kind, self._command.payload))
         elif self._release is None:
             with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 self._release = msgspec.json.decode(heard.payload, type=_Status).release
@@ -129,8 +138,10 @@ class Delivery(Exchange):
         elif self._upload.finished and not self._parking:
             self._upload, self._parked = None, b""
             self.ask(reconnected=True)
-        elif self._upload.finished and self._parked == self._command.payload:
-            self._finish("offline", PARKED)
+        elif self._upload.finished and (self._collected or self._echoed):
+            self._finish(
+                "offline", "it came back meanwhile; push again to hear how it went" if self._collected else PARKED
+            )
         # Under MQTT 3.1.1 a broker also acknowledges what it throws away, so only the echo shows that it is kept.
         elif self.overdue(now) or (self._upload.finished and now - self._uploaded_at > _ECHO_SECONDS):
             self._finish("offline", "push again when it is back: the broker does not take retained `parked/` topics")

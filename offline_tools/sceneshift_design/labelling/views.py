@@ -23,6 +23,7 @@ _EXTRA_PLATES = 8  # from the parts of long footage that are not labelled
 _SAME_VIEW = 0.6  # the share of the edges that two pictures have in common
 _SURVEYED_FRAMES, _SURVEYED_BLOBS = 45, 4
 _CHANGED = 25  # grey levels
+_MOST_RELIT = 0.35  # of the picture; a patch of sunlight changes less
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def study(stretches: Sequence[Stretch]) -> list[list[Setting]]:
     groups: list[dict[Stretch, Image]] = []
     for part in tqdm(wanted, "learning the view", unit="part", delay=1, disable=None, leave=False):
         if (plate := _plate(part)) is not None:
-            group = next((each for each in groups if _likeness(next(iter(each.values())), plate) >= _SAME_VIEW), {})
+            group = next((each for each in groups if _same_view_and_light(next(iter(each.values())), plate)), {})
             groups += [] if group else [group]
             group[part] = plate
     labelled = {part for own in parts for part in own}
@@ -85,6 +86,13 @@ def _plate(part: Stretch) -> Image | None:
         return None
     plate = median_of(frames)
     return plate if np.median([_likeness(plate, frame) for frame in frames]) >= _SAME_VIEW else None
+
+
+def _same_view_and_light(first: Image, second: Image) -> bool:
+    """Day and infrared have the same edges, but against a background made from both, half the picture stands out."""
+    return _likeness(first, second) >= _SAME_VIEW and bool(
+        (difference(exposed_like(second, first), first) > _CHANGED).mean() <= _MOST_RELIT
+    )
 
 
 def _likeness(first: Image, second: Image) -> float:

@@ -177,3 +177,13 @@ def test_dark_frames_are_lifted_and_others_left_alone():
     assert lit(day) is day
     assert 90 < np.median(lit(day // 12)) < 130
     assert not lit(day * 0).any()
+
+
+def test_day_and_infrared_have_a_background_each(film):
+    day = cv2.multiply(background(), (0.6, 1.0, 1.4, 0))
+    infrared = cv2.cvtColor(cv2.cvtColor(day, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
+    lamp = np.linspace(1.25, 0.6, day.shape[1])[:, None]
+    by_day, by_night = (
+        each[0].view for each in study([film([day] * 2), film([cv2.convertScaleAbs(infrared * lamp)] * 2)])
+    )
+    assert by_day is not by_night

@@ -131,7 +131,7 @@ class Pipeline:
             detections, seen_as = on_whole_frame(detections, done.job.frame), zoom
         adjustment = self.selector.adjustment(seen_as)
         threshold = adjustment.threshold_for(seen_as)
-        tracks = self.tracker.update(frame.captured, frame.size, detections, threshold, self._motion)
+        tracks = self.tracker.update(frame.captured, frame.size, detections, threshold, self._motion, seen_as.caution)
         self._clock.charge("tracking")
         self._tracks = adjustment.reshaped(tracks)
         return self._tracks, detections.best_dropped >= threshold

@@ -39,6 +39,7 @@ class People:
 
     def __init__(self, tuning: Tuning) -> None:
         self._tuning = tuning
+        self.caution = 1.0  # of the detector that ran last
         self.filter = BoxFilter(tuning.noise)
         self._hold(np.zeros((_ROWS, 0)))
 
@@ -55,7 +56,7 @@ class People:
 
     def fixtures(self, time: float) -> Flags:
         table, tuning = self._table, self._tuning
-        weak = (table[_MOVED] == 0) & (table[_LIFETIME_MARGIN] < tuning.fixture_margin)
+        weak = (table[_MOVED] == 0) & (table[_LIFETIME_MARGIN] < self.caution * tuning.fixture_margin)
         return np.asarray(weak & (time - self.first_seen > tuning.fixture_seconds))
 
     def add(self, time: float, first: Observations, threshold: float) -> None:
@@ -64,7 +65,7 @@ class People:
         new[_APPEARANCE], new[_FIRST_PLACE], new[_SCORE] = first.appearances, first.boxes[:2], first.scores
         new[_FIRST_SEEN] = new[_LAST_SEEN] = time
         new[_RECENT_MARGIN] = new[_LIFETIME_MARGIN] = margins
-        new[_SIGHTINGS], new[_CONFIRMED] = 1, margins >= self._tuning.sure_margin
+        new[_SIGHTINGS], new[_CONFIRMED] = 1, margins >= self.caution * self._tuning.sure_margin
         self._hold(np.concatenate([self._table, new], axis=1))
 
     def keep(self, stay: Flags) -> list[int]:

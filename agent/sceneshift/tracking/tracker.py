@@ -47,7 +47,13 @@ class Tracker:
         self.empty = True
 
     def update(
-        self, time: float, size: Size, detections: Detections, threshold: float, camera: Motion | None = None
+        self,
+        time: float,
+        size: Size,
+        detections: Detections,
+        threshold: float,
+        camera: Motion | None = None,
+        caution: float = 1.0,
     ) -> list[Track]:
         """The people to publish for a frame. `threshold` is the score at which this detector is to be believed."""
         if size != self._size:
@@ -55,7 +61,7 @@ class Tracker:
         people, tuning, elapsed = self._people, self._tuning, max(time - self._time, 0.0)
         self._forget_until(max(self._time, time - _LONGEST_GAP_SECONDS) - tuning.memory_seconds)
         self._predict(elapsed, camera)
-        self._time, self._size = time, size
+        self._time, self._size, people.caution = time, size, caution
 
         if not len(people) and not np.count_nonzero(detections.scores >= threshold):
             self.empty = True

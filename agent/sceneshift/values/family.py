@@ -46,11 +46,12 @@ class Family(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return f"{self.name}@{size}"
 
 
-class Combo(msgspec.Struct, frozen=True, kw_only=True):
+class Combo(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str
     family: str
     size: int
     threshold: Annotated[float, msgspec.Meta(ge=0, le=1)]
+    caution: Annotated[float, msgspec.Meta(ge=0, le=1)] = 1.0  # scales the tracker's margins against false boxes
 
 
 def shaped_input(size: int, frame_size: Size, multiple: int = 32) -> Size:

@@ -16,7 +16,7 @@ from sceneshift.values.clock import VirtualClock
 from sceneshift.values.profile import Profile
 from sceneshift_design.evaluation.clear import clear, idf1
 from sceneshift_design.evaluation.hota import tally
-from sceneshift_design.evaluation.replay import Replay, replay
+from sceneshift_design.evaluation.replay import Replay, replay, tracker_for
 from sceneshift_design.evaluation.slowdown import Slowdown
 from sceneshift_design.evaluation.streaming import compare
 from sceneshift_design.sweep.recording import Recording
@@ -74,7 +74,7 @@ class Trial:
         selector = Selector(self.artifact, requirements)
         # A fixed combo has no use for scene analysis, so is not charged for it.
         matcher = None if pinned else self._matcher
-        pipeline = Pipeline(selector, matcher, clock, summaries=self.recording)
+        pipeline = Pipeline(selector, matcher, clock, tracker=tracker_for(self.recording), summaries=self.recording)
         return replay(self.recording, pipeline, clock)
 
     def score(self, policy: PolicyName = "weighted", pinned: str | None = None) -> Score:

@@ -10,6 +10,7 @@ from sceneshift.pipeline.pipeline import Pipeline
 from sceneshift.pipeline.steps import follow_up, track_frame, warm_up
 from sceneshift.tracking.camera_motion import CameraMotion
 from sceneshift.tracking.tracker import Tracker
+from sceneshift.tracking.tuning import Tuning
 from sceneshift.values import Detections, Frame, Result, Track
 from sceneshift.values.clock import VirtualClock
 from sceneshift.values.family import Combo
@@ -63,6 +64,11 @@ class RecordedRunner:
         )
 
 
+def tracker_for(recording: Recording) -> Tracker:
+    """Somebody in a still has no second sighting to confirm them, so the first must do."""
+    return Tracker(Tuning(sure_margin=0) if recording.stills else Tuning())
+
+
 def replay(recording: Recording, pipeline: Pipeline, clock: VirtualClock) -> Replay:
     """`pipeline` runs on `clock`, and takes its thumbnails from the recording."""
     runner = RecordedRunner(recording)
@@ -81,13 +87,15 @@ def replay(recording: Recording, pipeline: Pipeline, clock: VirtualClock) -> Rep
 
 def replay_combo(recording: Recording, combo: Combo, latency: float, tracker: Tracker | None = None) -> list[Delivery]:
     """One combo and the shipping tracker alone, always on the newest frame, taking `latency` seconds for each."""
-    tracker, detections = tracker or Tracker(), recording.detections[combo.name]
+    tracker, detections = tracker or tracker_for(recording), recording.detections[combo.name]
     camera, deliveries, now = CameraMotion(), [], 0.0
     next_frame = _camera(recording, lambda _: None)
     while frame := next_frame(now):
         now = max(now, frame.captured) + latency
         motion = camera.update(frame, recording.thumbnail_of)
-        tracks = tracker.update(frame.captured, frame.size, detections.of(frame.number), combo.threshold, motion)
+        tracks = tracker.update(
+            frame.captured, frame.size, detections.of(frame.number), combo.threshold, motion, combo.caution
+        )
         deliveries.append(Delivery(frame.number, now, tracks))
     return deliveries
 

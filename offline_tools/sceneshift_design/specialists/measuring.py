@@ -18,6 +18,9 @@ from sceneshift_design.sweep.recording import Recording
 
 _LEAST_GAIN = 1.0  # points of HOTA
 _RIVALS_COST = 2.0  # a general detector that costs this many times more is still a rival
+# A specialist has learnt its view's signs and posts. Its threshold also lies so near its best scores that the tracker's
+# full margins would withhold everybody who stands still.
+_CAUTION = 0.25
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class Measurement:
 def measure(family: Family, held_out: Sequence[Recording], general: Artifact, profile: Profile) -> Measurement:
     """Its thresholds come from these frames too, since it is far surer of those that it has learnt."""
     own = (
-        Combo(name=name, family=family.name, size=size, threshold=choose_threshold(held_out, name))
+        Combo(name=name, family=family.name, size=size, threshold=choose_threshold(held_out, name), caution=_CAUTION)
         for size in family.sizes
         for name in [family.combo_name(size)]
     )

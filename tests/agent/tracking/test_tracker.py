@@ -204,3 +204,10 @@ def test_a_doubtful_thing_that_never_moves_is_withheld_but_a_doubtful_person_who
     assert sign.empty
     assert all(follow(lambda time: people(100 + 60 * min(time, 1), score=0.44), times)[1:])
     assert all(follow(lambda _: people(100, score=0.6), times))
+
+
+@pytest.mark.parametrize(("caution", "published"), [(1.0, [0, 0]), (0.25, [1, 1])])
+def test_less_caution_publishes_somebody_who_stands_still_just_above_the_threshold(caution, published):
+    tracker = Tracker()
+    frames = [tracker.update(time / 10, SIZE, people(100, score=0.87), 0.8, caution=caution) for time in range(30)]
+    assert [len(frames[0]), len(frames[-1])] == published

@@ -3,6 +3,7 @@ import signal
 import subprocess
 
 import pytest
+from distributed import LocalCluster
 
 from sceneshift.artifact.file import load_artifact
 from sceneshift.detectors.kinds import bundled_families
@@ -81,3 +82,12 @@ def test_an_interrupted_training_resumes(slabs, tmp_path):
 @pytest.mark.parametrize("minutes", ["0", "-1", "nan", "soon"])
 def test_minutes_must_be_a_length_of_time(slabs, tmp_path, minutes):
     assert "--specialise" in refusal(design("compile", slabs, "--specialise", minutes, "-o", tmp_path / "site.ssa"))
+
+
+def test_dask_workers_train_the_groups_side_by_side(tmp_path, capsys, caplog):
+    site = write_shots(tmp_path / "site", by_day, in_infrared, frames=40)
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        flags = ("--specialise", 0.01, "--scheduler", cluster.scheduler_address, "-o", tmp_path / "site.ssa")
+        said = succeeded(in_process(capsys, caplog, "compile", site, *CHEAP, *flags)).stderr
+        trained = cluster.scheduler.task_prefixes["fine_tune"].state_counts["memory"]
+    assert trained == said.count("training for 0.01 minutes") == 2

@@ -8,9 +8,11 @@ DESIGN_SEQUENCES = $(filter-out %/PETS09-S2L1,$(wildcard $(SHARED)/sequences/*))
 .PHONY: demo test lint artifact gate bench peers
 .DELETE_ON_ERROR:
 
-demo: .venv/.device out/vtest.avi  ## track real pedestrians; MQTT=mqtt://HOST:PORT publishes too
-	$(BIN)/sceneshift run out/vtest.avi --output out/demo.mp4 --output out/demo.jsonl $(if $(MQTT),--mqtt "$$MQTT")
-	@echo "Watch out/demo.mp4. The messages are in out/demo.jsonl."
+demo: .venv/.device out/yard-later.mp4  ## track real pedestrians through a change of scene; MQTT=mqtt://HOST:PORT publishes too
+	$(BIN)/sceneshift run out/yard-later.mp4 --artifact examples/demo/yard.ssa --output out/demo.mp4 --output out/demo.jsonl \
+		$(if $(MQTT),--mqtt "$$MQTT")
+	@$(BIN)/python examples/demo/compare.py out/yard-later.mp4 examples/demo/yard.ssa
+	@echo "Watch out/demo.mp4: its caption names the detector, which changes at nightfall. The messages are in out/demo.jsonl."
 
 test: .venv/.dev
 	$(BIN)/pytest
@@ -34,6 +36,9 @@ peers: .venv-peers/.installed
 
 out/vtest.avi:
 	scripts/fetch-demo-clip $@
+
+out/yard-later.mp4: out/vtest.avi examples/demo/clips.py | .venv/.device
+	$(BIN)/python examples/demo/clips.py out/vtest.avi out
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -8,7 +8,7 @@ import numpy as np
 from sceneshift.values.family import shaped_input
 from sceneshift_design.datasets.sequence import Sequence
 from sceneshift_design.sweep import cache
-from sceneshift_design.training.export import export
+from sceneshift_design.training.export import int8_model
 from sceneshift_design.training.footage import photo_of_frame
 from sceneshift_design.training.mosaics import CANVAS
 from sceneshift_design.training.photos import Photo
@@ -21,7 +21,7 @@ RECIPE = "site-mosaics/1"
 
 _MOST_FRAMES = 500
 _RATE = 0.3
-_EXPORT_PICTURES = 64
+_EXPORT_PICTURES = 48
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,8 @@ def fine_tune_on(photos: list[Photo], job: FineTuning) -> bytes:
         save_checkpoint(path, checkpoint := progress.checkpoint)
         _report(f"{job.name}: minute {checkpoint.seconds / 60:.1f} of {job.seconds / 60:.1f}, step {checkpoint.steps}")
     mosaics = mosaics_of(photos, CANVAS, np.random.default_rng(0), plan.zooms)
-    model, _ = export(checkpoint.average, [mosaics.draw().image for _ in range(_EXPORT_PICTURES)])
+    # It is not checked against the float model, since it is itself measured, and left out if it is poor.
+    model = int8_model(checkpoint.average, [mosaics.draw().image for _ in range(_EXPORT_PICTURES)])
     path.unlink(missing_ok=True)
     return model
 

@@ -50,9 +50,14 @@ class Model:
 
 def export(weights: Weights, pictures: Sequence[Image]) -> tuple[bytes, Agreement]:
     """Calibrate on three quarters of the pictures, which have one size, and check on the others."""
-    operations, split = operations_of(weights), len(pictures) * 3 // 4
-    model = tflite_of(operations, calibrate(operations, sample_tensors(operations, pictures[:split])))
-    return model, check(model, tflite_of(operations), pictures[split:])
+    split = len(pictures) * 3 // 4
+    model = int8_model(weights, pictures[:split])
+    return model, check(model, tflite_of(operations_of(weights)), pictures[split:])
+
+
+def int8_model(weights: Weights, pictures: Sequence[Image]) -> bytes:
+    operations = operations_of(weights)
+    return tflite_of(operations, calibrate(operations, sample_tensors(operations, pictures)))
 
 
 def sample_tensors(operations: list[Operation], pictures: Sequence[Image]) -> dict[str, Floats32]:

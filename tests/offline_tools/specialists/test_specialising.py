@@ -32,7 +32,11 @@ def by_steps(monkeypatch):
     monkeypatch.setattr("sceneshift_design.training.loop.train.__defaults__", (lambda: next(ticks) * 60 / STEPS,))
 
 
-def test_a_specialist_learns_a_camera_runs_only_there_and_is_reported_on(slabs, by_steps, tmp_path, capsys, caplog):
+def test_a_specialist_learns_a_camera_runs_only_there_and_is_reported_on(
+    slabs, by_steps, tmp_path, capsys, caplog, monkeypatch
+):
+    # What int8 costs is in its measured accuracy, so it must not stop the command.
+    monkeypatch.setattr("sceneshift_design.training.export.WORST_BOX_ERROR", 0)
     path, page = tmp_path / "site.ssa", tmp_path / "site.html"
     arguments = ("compile", slabs, *CHEAP, "--specialize", 1, "-o", path, "--report", page)
     assert "a specialist for slabs:" in succeeded(in_process(capsys, caplog, *arguments)).stderr

@@ -23,7 +23,7 @@ def associate(people: People, seen: Observations, threshold: float, tuning: Tuni
         ones, others, costs = people.filter.match_costs(states, boxes, tuning.uncertainty_weight, most)
         who, which = who[ones], which[others]
         looks = _appearance_distances(people.appearances.take(who, 1), seen.appearances.take(which, 1))
-        costs += tuning.appearance_weight * looks
+        costs += tuning.appearance_weight * np.fmax(looks, 0)  # a forgotten appearance, which is NaN, costs nothing
         faint = weak[which]
         allowed = (costs < np.where(faint, min(tuning.weak_gate, most), most)).nonzero()[0]
         ranks = costs + most * (2 * faint + ~confirmed[who])

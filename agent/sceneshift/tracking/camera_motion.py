@@ -1,4 +1,4 @@
-"""How far a moving or shaking camera has carried the whole picture since the last frame."""
+"""How far a moving or shaking camera has carried the picture since the last frame, and whether its light jumped."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sceneshift.values import Floats, Frame, Image
+from sceneshift.values import Floats, Frame, Image, Ints
 from sceneshift.values.thumbnails import THUMBNAIL_SIZE, changed_pixels, next_sample_after
 
 _GRID = np.mgrid[8 : THUMBNAIL_SIZE[0] : 16, 8 : THUMBNAIL_SIZE[1] : 16].reshape(2, -1).T.astype(np.float32).copy()
@@ -16,6 +16,7 @@ _LEAST_CHANGED_SHARE = 0.2
 _STOP_AT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.03)
 _LEAST_MOTION = 0.1  # pixels of the thumbnail; passers-by sway the median by less
 _REST_SECONDS = 2.0
+_SUDDEN_LIGHT = 20  # grey levels; the mean change of the picture's quantiles, which a pan leaves alone
 
 
 class Motion(NamedTuple):
@@ -23,6 +24,7 @@ class Motion(NamedTuple):
 
     shift: tuple[float, float]  # source pixels, since the last check
     seconds: float  # that it took
+    relit: bool = False  # as when a lamp or the infrared comes on; the shift is then unknown
 
 
 class CameraMotion:
@@ -32,13 +34,19 @@ class CameraMotion:
         self._previous: Image | None = None
         self._checked_at = self._moved_at = 0.0
         self._next_check = 0
+        self._quantiles: Ints | None = None
 
     def update(self, frame: Frame, thumbnail_of: Callable[[Frame], Image]) -> Motion | None:
         """None for a camera at rest. `thumbnail_of` makes a frame's thumbnail."""
-        if frame.number < self._next_check:
+        thumbnail = thumbnail_of(frame)
+        before, self._quantiles = self._quantiles, np.sort(thumbnail[::4, ::4], axis=None).astype(np.int64)
+        relit = before is not None and np.abs(self._quantiles - before).mean() > _SUDDEN_LIGHT
+        if frame.number < self._next_check and not relit:
             return None
-        previous, self._previous = self._previous, thumbnail_of(frame)
+        previous, self._previous = self._previous, thumbnail
         seconds, self._checked_at = frame.captured - self._checked_at, frame.captured
+        if relit:  # optical flow assumes a steady light, and would carry every track away
+            return Motion((0.0, 0.0), seconds, relit=True)
         flow = None if previous is None else _median_flow(previous, self._previous)
         if previous is None or (flow is not None and max(map(abs, flow.tolist())) >= _LEAST_MOTION):
             self._moved_at = frame.captured

@@ -87,11 +87,16 @@ class People:
         strong, share = margins >= 0, 1 / table[_SIGHTINGS]
         table[_CONFIRMED][strong] = 1
         follow = min(elapsed / tuning.appearance_seconds, 0.5) * strong
+        np.copyto(table[_APPEARANCE], seen.appearances, where=np.isnan(table[_APPEARANCE]))
         table[_APPEARANCE] += follow * (seen.appearances - table[_APPEARANCE])
         weights = np.maximum(share, min(elapsed / tuning.score_seconds, 1))
         table[_RECENT_MARGIN] += weights * (margins - table[_RECENT_MARGIN])
         table[_LIFETIME_MARGIN] += np.maximum(share, weights / 20) * (margins - table[_LIFETIME_MARGIN])
         self._table[:, who] = table
+
+    def forget_appearances(self) -> None:
+        """Each person is matched by place alone, until they are seen again."""
+        self._table[_APPEARANCE] = np.nan
 
     def notice_movement(self) -> None:
         offsets = self.boxes[:2] - self._table[_FIRST_PLACE]

@@ -60,6 +60,9 @@ class Tracker:
             self.forget_all()
         people, tuning, elapsed = self._people, self._tuning, max(time - self._time, 0.0)
         self._forget_until(max(self._time, time - _LONGEST_GAP_SECONDS) - tuning.memory_seconds)
+        if camera and camera.relit:
+            people.forget_appearances()
+            camera = None
         self._predict(elapsed, camera)
         self._time, self._size, people.caution = time, size, caution
 

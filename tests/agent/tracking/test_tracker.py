@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.crowds import crowd
-from sceneshift.tracking import nearby
+from sceneshift.tracking import camera_motion, nearby
 from sceneshift.tracking.appearance import APPEARANCE_LENGTH
 from sceneshift.tracking.camera_motion import CameraMotion
 from sceneshift.tracking.tracker import Tracker
@@ -174,16 +176,26 @@ def thumbnail_of(frame):
     return thumbnail(frame.image)
 
 
-def test_a_camera_at_rest_is_checked_on_few_frames_and_loses_none_of_a_pan_that_begins_between_them():
-    camera, looked_at = CameraMotion(), []
-
-    def noted(frame):
-        looked_at.append(frame.number)
-        return thumbnail_of(frame)
-
-    motions = [camera.update(view(number, 100 + 10 * max(number - 41, 0)), noted) for number in range(1, 51)]
-    assert [number for number in looked_at if number > 30] == [32, 36, 40, *range(44, 51)]
+def test_a_camera_at_rest_is_checked_on_few_frames_and_loses_none_of_a_pan_that_begins_between_them(monkeypatch):
+    camera, motions, checked, flow = CameraMotion(), [], [], camera_motion._median_flow
+    monkeypatch.setattr(camera_motion, "_median_flow", lambda *pair: checked.append(len(motions) + 1) or flow(*pair))
+    for number in range(1, 51):
+        motions.append(camera.update(view(number, 100 + 10 * max(number - 41, 0)), thumbnail_of))
+    assert [number for number in checked if number > 30] == [32, 36, 40, *range(44, 51)]
     assert np.sum([motion.shift for motion in motions if motion], 0) == pytest.approx((-90, 0), abs=8)
+
+
+@pytest.mark.parametrize("nightfall", [32, 33])
+def test_a_sudden_change_of_light_moves_nobody_and_cuts_no_track(nightfall):
+    camera, tracker, frames = CameraMotion(), Tracker(), []
+    for number in range(1, 50):
+        frame, light = view(number, 100), 1 if number < nightfall else 0.2
+        motion = camera.update(replace(frame, image=(frame.image * light).astype(np.uint8)), thumbnail_of)
+        assert motion is None or motion.shift == (0, 0)
+        stumble = 20 * (number >= nightfall)  # too far to be known by overlap alone
+        seen = people(100 + 8 * number + stumble, 900 - 8 * number, shades=[220 * light, 150 * light])
+        frames.append(tracker.update(frame.captured, SIZE, seen, THRESHOLD, motion))
+    assert ids(frames) == {1, 2}
 
 
 def test_a_jolt_of_the_camera_is_measured_and_loses_nobody():

@@ -38,17 +38,17 @@ def run(shared: Path) -> Iterator[Figure]:
         empty, noise = np.median(images[::10], axis=0), np.random.default_rng(0).normal(0, 2, (7, *images[0].shape))
         still = [(empty + grain).clip(0, 255).astype(np.uint8) for grain in noise]
         clips = (("busy", images), ("still", itertools.islice(itertools.cycle(still), len(images))))
-        busy, idle = (_cpu_by_part(_write(folder / f"{n}.mp4", frames, 15), "--realtime") for n, frames in clips)
+        busy, idle = (_cpu_by_part(write_clip(folder / f"{n}.mp4", frames, 15), "--realtime") for n, frames in clips)
         ratio = 100 * (idle["own"] + idle["inference"]) / (busy["own"] + busy["inference"])
         yield Figure(
             "an empty, still scene's CPU against a busy one's, 15 fps", ratio, "%", at_most=20, detail=_parts(idle)
         )
 
-        first, memory = _follow(pets)
+        first, memory = follow_run(pets)
         yield Figure("time to the first message", first, "s", at_most=3)
         yield Figure("peak memory", max(memory), "MB", at_most=180)
         # The cheapest network, so that the run takes minutes; all else that could leak is the same.
-        _, memory = _follow(_long_folder(folder / "long", images[:200]), "--fps", "1000")
+        _, memory = follow_run(_long_folder(folder / "long", images[:200]), "--fps", "1000")
         tenth = len(memory) // 10
         growth = np.median(memory[-tenth:]) - np.median(memory[tenth : 2 * tenth])
         yield Figure(
@@ -70,7 +70,7 @@ def _parts(cpu: dict[str, float]) -> str:
     return ", ".join(f"{part} {seconds:.2f} s" for part, seconds in cpu.items())
 
 
-def _write(path: Path, images: Iterable[Image], fps: float) -> Path:
+def write_clip(path: Path, images: Iterable[Image], fps: float) -> Path:
     writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), fps, (768, 576))
     for image in images:
         writer.write(image)
@@ -89,7 +89,7 @@ def _long_folder(folder: Path, images: list[Image]) -> Path:
     return folder
 
 
-def _follow(source: Path, *flags: str) -> tuple[float, list[float]]:
+def follow_run(source: Path, *flags: str) -> tuple[float, list[float]]:
     """Seconds to the first message, and resident megabytes as the run goes on."""
     began = time.monotonic()
     with subprocess.Popen(

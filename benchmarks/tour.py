@@ -4,15 +4,18 @@ import itertools
 import os
 import random
 import statistics
+import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import msgspec
 import numpy as np
 
 from benchmarks.cameras import Camera, cameras
 from benchmarks.figures import Figure
+from benchmarks.footprint import follow_run, write_clip
 from benchmarks.playing import Played, Player, slowed
 from sceneshift.artifact.content import Artifact
 from sceneshift.artifact.file import bundled_artifact, load_artifact, pack
@@ -41,6 +44,7 @@ from sceneshift_design.training.photos import weighing
 SLOWDOWN = 10
 CORE_MINUTES = float(os.environ.get("MINUTES", "12"))
 _CUTS, _FRAMES_BETWEEN_CUTS = 200, (65, 95)
+_FRAMES_FOR_MEMORY = 60
 _STRANGERS = ("TUD-Stadtmitte", "MOT16-09", "MOT16-02-first30", "MOT16-04-first30", "MOT16-13-first30")
 
 
@@ -84,7 +88,7 @@ def run(shared: Path) -> Iterator[Figure]:
     )
     assert ours.artifact and rival.artifact
     print(*ours.notes, sep="\n")
-    (cache.cache_directory() / "tour.ssa").write_bytes(content := pack(with_notes(ours.artifact, ours.notes)))
+    (path := cache.cache_directory() / "tour.ssa").write_bytes(content := pack(with_notes(ours.artifact, ours.notes)))
     fitting = [combo.name for combo in bundled.combos if profile.frame_seconds(combo.name) * bundled.fps <= 1]
     fixed = {name: _toured(Player(bundled, profile, name), tour) for name in fitting}
     best = max(fixed, key=lambda name: _mean(fixed[name]))
@@ -103,7 +107,18 @@ def run(shared: Path) -> Iterator[Figure]:
     yield Figure(f"specialists over one network, {CORE_MINUTES:g} core-minutes each way", gain, at_least=3)
     counts = f"{len(ours.artifact.scene.scenarios)} scenarios, {len(ours.artifact.specialists)} specialists"
     yield Figure("the artifact's size", len(content) / 1e6, "MB", at_most=8, detail=counts)
+    yield added_memory(path, tour)
     yield from _switching(ours.artifact, tour, shared)
+
+
+def added_memory(artifact: Path, tour: list[Camera]) -> Figure:
+    """Of the real agent, which meets every camera's design footage in turn and so loads every specialist."""
+    shots = (itertools.islice(camera.design[0].images(), _FRAMES_FOR_MEMORY) for camera in tour)
+    with tempfile.TemporaryDirectory() as folder:
+        frames = (cv2.resize(image, (768, 576)) for image in itertools.chain(*shots))
+        clip = write_clip(Path(folder) / "tour.mp4", frames, 10)
+        own, bundled = (max(follow_run(clip, *flags)[1]) for flags in (("--artifact", str(artifact)), ()))
+    return Figure("peak memory over the bundled artifact's", own - bundled, "MB", at_most=20, detail=f"{own:.0f} MB")
 
 
 def _toured(player: Player, tour: list[Camera]) -> list[Played]:

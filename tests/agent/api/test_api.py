@@ -35,7 +35,7 @@ def test_both_ways_give_the_commands_tracks(clip, options):
     expected = printed(clip, *(f"--{name}={value}" for name, value in options.items()))
     assert sum(len(message["tracks"]) for message in expected) > 100
     for message, fields in zip(sceneshift.track(clip, **options), expected, strict=True):
-        ours = {name: getattr(message, name) for name in schema("tracks")["properties"] if name != "camera_name"}
+        ours = {name: getattr(message, name) for name in schema("tracks")["required"]}
         assert ours | {"tracks": as_published(message.tracks), "run": fields["run"]} == fields
     tracker = sceneshift.Tracker(**options, source_fps=15 if "fps" in options else None)
     found = [tracker.update(image, index / 15) for index, image in enumerate(open_footage(clip).images())]

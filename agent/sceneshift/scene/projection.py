@@ -32,6 +32,6 @@ class Projection:
         parts = [
             family @ basis[start : start + _ROWS_AT_ONCE].astype(np.float32).T
             for family, basis in zip(families, self._bases, strict=True)
-            for start in range(0, len(basis), _ROWS_AT_ONCE)
+            for start in range(0, max(len(basis), 1), _ROWS_AT_ONCE)  # frozen footage gives bases of no rows
         ]
         return np.asarray(np.hstack(parts) * self._scales)

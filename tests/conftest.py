@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -8,6 +9,8 @@ from tests.support.scenes import write_sequence
 
 # Idle OpenMP threads spin, so PyTorch crawls whenever a test's other processes want the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# A suite that was started in the background ignores Ctrl-C, and so would the programs that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")

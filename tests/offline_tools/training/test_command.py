@@ -54,8 +54,8 @@ def test_a_large_frame_is_shrunk_and_loses_its_hidden_people():
     frame = np.zeros((864, 1536, 3), np.uint8)
     photo = footage.photo_of_frame(frame, np.array([near, hidden, dummy]), np.array([True, True, False]))
     assert photo.image.shape == (432, 768, 3)
-    assert photo.boxes.tolist() == [[50, 50, 150, 350], [400, 50, 450, 200]]
-    assert photo.whole.tolist() == [True, False]
+    assert photo.boxes.tolist() == [[50, 50, 150, 350]]
+    assert photo.ignored.tolist() == [[400, 50, 450, 200]]
 
 
 def test_zero_minutes_exports_without_training(train, tmp_path, sequence, stride_s, pictures):

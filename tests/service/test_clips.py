@@ -187,7 +187,8 @@ def test_an_agent_keeps_each_cameras_clips_only_while_its_owner_consents(start_a
     (path,) = (tmp_path / "out/door").glob("clip-*-hall-*.mp4")
     video = cv2.VideoCapture(str(path))
     assert 1 <= video.get(cv2.CAP_PROP_FRAME_COUNT) / video.get(cv2.CAP_PROP_FPS) <= 4
-    assert np.abs(video.read()[1] - cv2.resize(picture(), (960, 720)).astype(int)).mean() < 10
+    first = video.read()[1]  # the clip may begin at any of the camera's pictures
+    assert min(cv2.absdiff(first, cv2.resize(each, (960, 720))).mean() for each in camera.pictures) < 10
     consent("false")
     eventually(lambda: not (agent.state / "clips").exists())
     assert outcomes(site.run("pull", "-o", tmp_path / "out", "--device", "door")) == (1, {"door": "refused"})

@@ -115,7 +115,7 @@ def added_memory(artifact: Path, tour: list[Camera]) -> Figure:
     """Of the real agent, which meets every camera's design footage in turn and so loads every specialist."""
     shots = (itertools.islice(camera.design[0].images(), _FRAMES_FOR_MEMORY) for camera in tour)
     with tempfile.TemporaryDirectory() as folder:
-        frames = (cv2.resize(image, (768, 576)) for image in itertools.chain(*shots))
+        frames = (np.asarray(cv2.resize(image, (768, 576)), np.uint8) for image in itertools.chain(*shots))
         clip = write_clip(Path(folder) / "tour.mp4", frames, 10)
         own, bundled = (max(follow_run(clip, *flags)[1]) for flags in (("--artifact", str(artifact)), ()))
     return Figure("peak memory over the bundled artifact's", own - bundled, "MB", at_most=20, detail=f"{own:.0f} MB")

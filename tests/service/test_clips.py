@@ -5,7 +5,6 @@ import shutil
 import signal
 
 import cv2
-import numpy as np
 import pytest
 from nacl.public import PrivateKey
 from nacl.signing import SigningKey

@@ -25,6 +25,7 @@ from sceneshift.fleet.signatures import check_artifact, public_key_text, sign_ar
 from sceneshift.fleet.slots import Slots
 from tests.support.agents import saved, small_artifact
 from tests.support.damage import mutated
+from tests.support.kills import killed_after
 from tests.support.programs import AGENT, refusal, require_program, sceneshift, succeeded
 
 
@@ -44,23 +45,7 @@ def active_bytes(state):
 
 def stage_and_die(state, envelope, lines):
     """Stages in a child that is killed after that many lines of the slots' code. True if it was."""
-    if child := os.fork():
-        return os.WIFSIGNALED(os.waitpid(child, 0)[1])
-
-    def trace(frame, event, _argument):
-        nonlocal lines
-        if frame.f_code.co_filename != slots_module.__file__:
-            return None
-        lines -= event == "line"
-        if lines < 0:
-            os.kill(os.getpid(), signal.SIGKILL)
-        return trace
-
-    try:
-        sys.settrace(trace)
-        Slots(state).stage(envelope)
-    finally:
-        os._exit(0)
+    return killed_after(lines, [slots_module], lambda: Slots(state).stage(envelope))
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

@@ -7,7 +7,6 @@ import os
 import random
 import shutil
 import signal
-import sys
 import time
 from types import SimpleNamespace
 
@@ -23,6 +22,7 @@ from sceneshift.fleet.config_order import ConfigOrder
 from sceneshift.fleet.signatures import public_key_text
 from sceneshift.system import storage
 from tests.support.agents import toml
+from tests.support.kills import killed_after
 from tests.support.programs import eventually, free_port
 from tests.support.pushed_configs import KEY, order
 from tests.support.reloading import QUICK, reload, rewrite, zone
@@ -70,26 +70,7 @@ def folder(tmp_path):
 
 def killed(act, lines):
     """Acts in a child that is killed after that many lines of the code that keeps configs. True if it was."""
-    if child := os.fork():
-        status = os.waitpid(child, 0)[1]
-        assert os.WIFSIGNALED(status) or status == 0
-        return os.WIFSIGNALED(status)
-
-    def trace(frame, event, _argument):
-        nonlocal lines
-        if frame.f_code.co_filename not in (config_keeper.__file__, config_ledger.__file__, storage.__file__):
-            return None
-        lines -= event == "line"
-        if lines < 0:
-            os.kill(os.getpid(), signal.SIGKILL)
-        return trace
-
-    try:
-        sys.settrace(trace)
-        act()
-        os._exit(0)
-    finally:
-        os._exit(1)
+    return killed_after(lines, (config_keeper, config_ledger, storage), act)
 
 
 ACTS = {

@@ -83,6 +83,8 @@ class PeopleCounter:
                     line.forget(track, events)
         self.settings, self._height_share = settings, height_share
         self._zones = [zones.get(zone.name) or ZoneTally(zone) for zone in settings.zones]
+        for tally, stated in zip(self._zones, settings.zones, strict=True):
+            tally.min_dwell = stated.min_dwell
         self._lines = [lines.get(line.name) or line_tally(line) for line in settings.lines]
         self._resize(self._size)
         return events
@@ -105,10 +107,19 @@ class PeopleCounter:
             trusted=self._condition.fault is None,
         )
 
+    def anchor(self, track: Track) -> Point:
+        """Where the person is, in pixels of the latest frame given to `update`.
+
+        It is kept just inside the picture, so that feet below its edge are in a zone that is drawn to that edge.
+        """
+        (left, top, width, height), (right, bottom) = track.box, self._size
+        x, y = left + width / 2, top + self._height_share * height
+        return min(max(x, 0.5), right - 0.5), min(max(y, 0.5), bottom - 0.5)
+
     def in_zones(self, tracks: Sequence[Track]) -> dict[str, int]:
-        """How many of these stand in each zone, without the margin and the delay that steady `counts`."""
-        anchors = [self._anchor(track) for track in tracks]
-        return {zone.name: sum(map(zone.holds, anchors)) for zone in self._zones}
+        """How many of these are in each zone, passers-by aside, without the margin and the delay of `counts`."""
+        anchors = [(track.id, self.anchor(track)) for track in tracks]
+        return {zone.name: sum(zone.holds(*anchor) for anchor in anchors) for zone in self._zones}
 
     def update(self, result: Result) -> tuple[Result, list[Event]]:
         """The result without its masked tracks, and what happened in it."""
@@ -147,7 +158,7 @@ class PeopleCounter:
 
     def _follow(self, track: Track, now: float, events: list[Event]) -> bool:
         """False for a track under a mask."""
-        point, person = self._anchor(track), self._people.get(track.id)
+        point, person = self.anchor(track), self._people.get(track.id)
         if self._masks and any(contains(mask, point) for mask in self._masks):
             if person and not track.predicted:
                 person.adrift = True
@@ -171,12 +182,6 @@ class PeopleCounter:
             line.move(track.id, step, track.box, margin, events)
         person.visit(now, point)
         return True
-
-    def _anchor(self, track: Track) -> Point:
-        """Kept just inside the picture, so that feet below its edge are in a zone that is drawn to that edge."""
-        (left, top, width, height), (right, bottom) = track.box, self._size
-        x, y = left + width / 2, top + self._height_share * height
-        return min(max(x, 0.5), right - 0.5), min(max(y, 0.5), bottom - 0.5)
 
     def _withdraw(self, track: int, now: float, reason: str, events: list[Event]) -> None:
         for line in self._lines:

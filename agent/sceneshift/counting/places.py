@@ -15,6 +15,7 @@ _LONGEST_NAME = 40
 _MOST_CORNERS = 64
 _LEAST_AREA = 1e-4
 _LEAST_LENGTH = 0.01
+_LONGEST_MIN_DWELL_SECONDS = 86_400
 
 Place = tuple[str, str]
 """A kind and a name, as in its topic: ("lines", "gate")."""
@@ -23,10 +24,16 @@ Place = tuple[str, str]
 class Zone(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     name: str
     points: tuple[Point, ...]
+    min_dwell: float = 0.0  # seconds; whoever stays for less is passing by, and is left out
 
     def __post_init__(self) -> None:
         check_name("zone", self.name)
         _check_polygon(f"zone {self.name!r}", self.points)
+        if not 0 <= self.min_dwell <= _LONGEST_MIN_DWELL_SECONDS:
+            raise ValueError(
+                f"zone {self.name!r} needs a min_dwell from 0 to {_LONGEST_MIN_DWELL_SECONDS} seconds, "
+                f"not {self.min_dwell:g}"
+            )
 
 
 class Mask(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

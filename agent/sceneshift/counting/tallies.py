@@ -87,12 +87,17 @@ class LineTally:
 
 
 class ZoneTally:
-    """A person enters at the boundary and leaves a margin outside it, so even a narrow zone can be entered."""
+    """A person enters at the boundary and leaves a margin outside it, so even a narrow zone can be entered.
+
+    A visit is counted from when it has lasted `min_dwell`, and a shorter one never is.
+    """
 
     def __init__(self, zone: Zone) -> None:
         self.name = zone.name
         self.entries = 0
-        self.inside: dict[int, float] = {}  # since when
+        self.min_dwell = zone.min_dwell
+        self.inside: set[int] = set()  # those whose visit is counted
+        self._arrivals: dict[int, float] = {}  # theirs, and those of the people who may be passing by
         self.headcount = Headcount()
         self._points = zone.points
         self.resize((1, 1))
@@ -108,22 +113,32 @@ class ZoneTally:
         self._bounds = min(xs), min(ys), max(xs), max(ys)
 
     def move(self, track: int, step: Segment, margin: float, now: float, events: list[Event]) -> None:
-        if track not in self.inside:
+        if track not in self._arrivals:
             if not self._reached(step):
                 return
-            self.inside[track] = now
-            self.entries += 1
-            events.append(("enter", {"track": track, "zone": self.name}))
+            self._arrivals[track] = now
         if self._left(step[1], margin):
             self.forget(track, now, "left", events)
+        elif track not in self.inside:
+            self._enter_if_due(track, round(now - self._arrivals[track], 2), events)
 
     def forget(self, track: int, now: float, reason: str, events: list[Event]) -> None:
+        if track not in self._arrivals:
+            return
+        dwell = round(now - self._arrivals.pop(track), 2)
+        self._enter_if_due(track, dwell, events)
         if track in self.inside:
-            dwell = round(now - self.inside.pop(track), 2)
+            self.inside.remove(track)
             events.append(("exit", {"track": track, "zone": self.name, "dwell": dwell, "reason": reason}))
 
-    def holds(self, point: Point) -> bool:
-        return contains(self._outline, point)
+    def holds(self, track: int, point: Point) -> bool:
+        return (not self.min_dwell or track in self.inside) and contains(self._outline, point)
+
+    def _enter_if_due(self, track: int, dwell: float, events: list[Event]) -> None:
+        if track not in self.inside and dwell >= self.min_dwell:
+            self.inside.add(track)
+            self.entries += 1
+            events.append(("enter", {"track": track, "zone": self.name}))
 
     def _reached(self, step: Segment) -> bool:
         """Passing right through between two frames counts too."""

@@ -88,6 +88,72 @@ def test_passing_right_through_a_zone_between_frames_counts():
     assert counter.counts().zones == {"hall": (0, 1)}
 
 
+QUEUE = HALL | {"min_dwell": 3}
+
+
+def visits(events):
+    return [(kind, fields) for kind, fields in events if kind in ("enter", "exit")]
+
+
+@pytest.mark.parametrize(
+    "places",
+    [[550, 850], [550, 650, 750, 850], [650, 650, 650], [650, 650, 550, 650, 650, 550]],
+    ids=["between frames", "walking", "until lost", "two short visits"],
+)
+def test_a_passer_by_is_nowhere_in_a_zone_with_a_min_dwell(places):
+    counter, events = census_of(zones=[QUEUE]), []
+    for second, x in enumerate(places):
+        events += counter.update(result(second, person(x)))[1]
+        assert (counter.counts().zones, counter.in_zones([person(x)])) == ({"hall": (0, 0)}, {"hall": 0})
+    assert visits(events + counter.update(result(20, ended=[1]))[1]) == []
+
+
+def test_who_stays_counts_from_the_min_dwell_and_has_dwelt_since_arriving():
+    counter = census_of(zones=[QUEUE])
+    assert visits(walk(counter, 550, 650, 650, 650, seconds=1)) == []
+    both = [person(650), person(700, id=2)]
+    assert visits(counter.update(result(4, *both))[1]) == [("enter", {"track": 1, "zone": "hall"})]
+    assert (counter.counts().zones, counter.in_zones(both)) == ({"hall": (1, 1)}, {"hall": 1})
+    assert visits(counter.update(result(6, person(900), person(900, id=2)))[1]) == [
+        ("exit", {"track": 1, "zone": "hall", "dwell": 5.0, "reason": "left"})
+    ]
+
+
+@given(st.lists(st.floats(500, 900), max_size=30))
+def test_a_min_dwell_leaves_out_just_the_shorter_visits(places):
+    def exits(zone):
+        counter = census_of(zones=[zone], masks=[{"points": [[0.85, 0], [1, 0], [1, 1], [0.85, 1]]}])
+        events = walk(counter, *places, seconds=0.6) + counter.end_all("gone")
+        assert counter.counts().zones["hall"][1] == len(of_type(events, "enter")) == len(of_type(events, "exit"))
+        return of_type(events, "exit")
+
+    assert exits(QUEUE) == [visit for visit in exits(HALL) if visit["dwell"] >= 3]
+
+
+def test_a_reload_of_the_min_dwell_alone_takes_effect_and_keeps_the_visits():
+    counter = census_of(zones=[HALL | {"min_dwell": 60}])
+    walk(counter, 650, 650, 650, seconds=2)
+    assert reconfigured(counter, zones=[QUEUE]) == []
+    assert of_type(counter.update(result(5, person(650)))[1], "enter")
+    assert reconfigured(counter, zones=[HALL | {"min_dwell": 60}]) == []
+    counter.update(result(6, person(650), person(700, id=2)))
+    counter.update(result(10, person(650), person(700, id=2)))
+    assert counter.counts().zones == {"hall": (1, 1)}
+    assert [(visit["track"], visit["dwell"]) for visit in of_type(counter.end_all("gone"), "exit")] == [(1, 10)]
+
+
+@pytest.mark.parametrize("seconds", [-1, 1e6, float("nan"), float("inf")])
+def test_an_impossible_min_dwell_is_refused(seconds):
+    with pytest.raises(msgspec.ValidationError, match="zone 'hall' needs a min_dwell from 0 to 86400 seconds"):
+        census_of(zones=[HALL | {"min_dwell": seconds}])
+
+
+def test_the_anchor_is_in_pixels_and_inside_the_picture():
+    counter = census_of()
+    walk(counter, 100)
+    assert [counter.anchor(person(*feet)) for feet in ((700, 300), (-5, 560))] == [(700, 300), (0.5, 499.5)]
+
+
 def test_the_notch_of_a_concave_zone_is_outside_it():
     u_shape = [[0.1, 0.1], [0.3, 0.1], [0.3, 0.7], [0.7, 0.7], [0.7, 0.1], [0.9, 0.1], [0.9, 0.9], [0.1, 0.9]]
     counter = census_of(zones=[{"name": "u", "points": u_shape}])

@@ -17,6 +17,7 @@ from tests.support.programs import ROOT, eventually, json_lines, refusal, scenes
 from tests.support.results import GATE, HALL, NOON, person, report, result
 
 SITE = {"zones": [HALL], "lines": [GATE], "publish": {"tracks": False}}
+NO_WAITS = {"waits": 0, "wait_mean": None, "wait_p90": None}
 
 
 def cross(outputs, time, id=1, **options):
@@ -45,7 +46,7 @@ def test_a_bucket_has_the_counts_and_the_share_of_time_that_was_seen(running, br
         seen_half, unseen = delivered(outputs, subscriber, 1801, 2)
     assert seen_half.items() >= {"start": NOON, "seconds": 900, "seen": 0.5, "clock_trusted": True}.items()
     assert seen_half["lines"] == {"gate": {"in": 1, "out": 0}}
-    assert seen_half["zones"] == {"hall": {"entries": 1, "peak": 1, "mean": 0.1}}
+    assert seen_half["zones"] == {"hall": {"entries": 1, "peak": 1, "mean": 0.1} | NO_WAITS}
     assert seen_half["view"]["entries"] == 2
     assert unseen.items() >= {"start": NOON + 900, "seen": 0, "view": {"entries": 0, "peak": 0, "mean": None}}.items()
 
@@ -180,7 +181,8 @@ def test_the_present_quarter_of_an_hour_is_marked_as_unfinished(running, tmp_pat
         cross(outputs, 0)
         cross(outputs, 900, 2)
     monkeypatch.setattr(counts, "unix_time", lambda: NOON + 1000)
-    counts.run(argparse.Namespace(config=None, state_dir=str(tmp_path), json=False, cameras=None))
+    counts.configure(parser := argparse.ArgumentParser())
+    counts.run(parser.parse_args([], argparse.Namespace(config=None, state_dir=str(tmp_path))))
     assert [row["finished"] for row in csv.DictReader(capsys.readouterr().out.splitlines())] == [*"111000"]
 
 
@@ -192,7 +194,7 @@ def test_the_mean_and_peak_are_those_of_the_published_tracks(running, tmp_path):
         outputs.frame(result(3, person(805)))
         outputs.frame(result(5))
     (bucket,) = stored(tmp_path)
-    assert bucket["zones"]["hall"] == {"entries": 2, "peak": 1, "mean": (0.5 + 2) / 5}
+    assert bucket["zones"]["hall"] == {"entries": 2, "peak": 1, "mean": (0.5 + 2) / 5} | NO_WAITS
     assert bucket["view"] == {"entries": 2, "peak": 2, "mean": (0.5 + 2 * 2 + 2) / 5}
 
 

@@ -1,11 +1,15 @@
 """Keeps finished buckets until the broker has them. All its disk work is on a thread of its own."""
 
+import dataclasses
 import logging
+import queue
 import sqlite3
+import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -24,20 +28,36 @@ log = logging.getLogger(__name__)
 
 _UNSAVED_BUCKETS = 31 * 96  # held in memory while the disk refuses them
 _RESEND_SECONDS = 120.0  # the link's queue may have overflowed and lost it
+_READ_AT_ONCE = 16  # buckets, so that a long download never keeps a save waiting
+_ANSWER_SECONDS = 10.0
+
+T = TypeVar("T")
+_InMemory = Mapping[int, Figures]
 
 
 class Archive:
     def __init__(self, folder: Path | None, shapes: Mapping[Place, str], identity: Identity, link: Link | None) -> None:
         self._identity, self._link = identity, link
-        self._store, self.history, self._owed = _open(folder / FILE_NAME if folder else None, shapes)
+        self._store, history, self._owed = _open(folder / FILE_NAME if folder else None, shapes)
+        self.history = dataclasses.replace(history, buckets=self._buckets if shapes else None)
         self._writer = BackgroundWriter(FILE_NAME, backlog=1000)
         self._unsaved: dict[int, Figures] = {}
         self._delivered: set[int] = set()  # noted with the next bucket, which spares the card a write
         self._open_start: int | None = None
         self._sending: tuple[int, float] | None = None  # which, and since when
+        self._counting: dict[int, Figures] = {}  # the camera's thread is still adding to it
+        self._closed = False
+        self._order = threading.Lock()  # so that a reader finds a bucket being counted or kept, never both or neither
+
+    def begin(self, start: int, figures: Figures) -> None:
+        """Readers see these figures as they grow, until they are given to `keep`."""
+        self._counting = {start: figures}
 
     def keep(self, start: int, addition: Figures, totals: Figures) -> None:
-        self._writer.submit(partial(self._keep, start, addition, totals))
+        with self._order:
+            if self._counting.get(start) is addition:
+                self._counting = {}
+            self._writer.submit(partial(self._keep, start, addition, totals))
 
     def deliver(self, open_start: int) -> None:
         """Call every second or so. Sends all but the bucket that is still being counted, oldest first."""
@@ -45,7 +65,46 @@ class Archive:
             self._writer.submit(partial(self._deliver, open_start))
 
     def close(self) -> None:
+        with self._order:
+            self._closed = True
         self._writer.close(self._store.close)
+
+    def _buckets(self, since: int, until: int) -> Iterator[tuple[int, Figures]]:
+        starts = self._ask(partial(self._starts, since, until))
+        for first in range(0, len(starts), _READ_AT_ONCE):
+            yield from self._ask(partial(self._read, starts[first : first + _READ_AT_ONCE]))
+
+    def _ask(self, question: Callable[[_InMemory], T]) -> T:
+        """Has it answered on the archive's thread, after all that was kept before, and with what is being counted."""
+        answers: queue.SimpleQueue[T | sqlite3.Error] = queue.SimpleQueue()
+
+        def answer(counting: _InMemory) -> None:
+            try:
+                answers.put(question(counting))
+            except sqlite3.Error as error:
+                answers.put(error)
+
+        with self._order:
+            if self._closed:
+                raise OSError("the counts were closed by a reload or a stop")
+            self._writer.submit(partial(answer, {start: figures.copy() for start, figures in self._counting.items()}))
+        try:
+            result = answers.get(timeout=_ANSWER_SECONDS)
+        except queue.Empty:
+            raise OSError(f"{FILE_NAME}: the disk does not answer") from None
+        if isinstance(result, sqlite3.Error):
+            raise OSError(f"{FILE_NAME}: {result}") from result
+        return result
+
+    def _starts(self, since: int, until: int, counting: _InMemory) -> list[int]:
+        in_memory = [start for start in (*self._unsaved, *counting) if since <= start < until]
+        return sorted({*self._store.starts(since, until), *in_memory})
+
+    def _read(self, starts: Sequence[int], counting: _InMemory) -> list[tuple[int, Figures]]:
+        return [(start, merged(self._kept(start), counting.get(start, {}))) for start in starts]
+
+    def _kept(self, start: int) -> Figures:
+        return merged(self._store.figures(start), self._unsaved.get(start, {}))
 
     def _keep(self, start: int, addition: Figures, totals: Figures) -> None:
         self._unsaved[start] = merged(self._unsaved.get(start, {}), addition)
@@ -75,7 +134,7 @@ class Archive:
         if start is None or self._link is None:
             return
         try:
-            figures = merged(self._store.figures(start), self._unsaved.get(start, {}))
+            figures = self._kept(start)
         except sqlite3.Error as error:
             log.warning("%s: %s; the bucket that began at %d is not sent", FILE_NAME, error, start)
             self._owed.discard(start)

@@ -4,7 +4,8 @@ from sceneshift.counting.counter import Counts, PeopleCounter
 from sceneshift.counting.places import Place
 from sceneshift.messages.fields import Message
 from sceneshift.outputs.history.archive import Archive
-from sceneshift.outputs.history.figures import BUCKET_SECONDS, FAULTY, SEEN, UNSYNCHRONISED, Figures, add
+from sceneshift.outputs.history.figures import BUCKET_SECONDS, FAULTY, SEEN, UNSYNCHRONISED, Figures, add, bucket_start
+from sceneshift.outputs.history.waits import wait_measures
 from sceneshift.outputs.sink import Sink
 from sceneshift.values import Result
 
@@ -51,6 +52,9 @@ class Buckets(Sink):
             add(self._figures, ("view", "", "entries"), 1)
         elif message["type"] == "enter":
             add(self._figures, ("zones", message["zone"], "entries"), 1)
+        elif message["type"] == "exit" and self._ends_a_wait(message["reason"]):
+            for measure, value in wait_measures(message["dwell"]).items():
+                add(self._figures, ("zones", message["zone"], measure), value)
         elif message["type"] == "cross":
             add(self._figures, ("lines", message["line"], message["direction"]), 1)
 
@@ -64,13 +68,21 @@ class Buckets(Sink):
         self._hand_over()
         self._archive.close()
 
+    def _ends_a_wait(self, reason: str) -> bool:
+        """Vanishing is how people leave a zone at a door or at the picture's edge, unless the camera has gone blind.
+
+        An outage, a stop or a changed config cuts a wait short, and would make the queue look quicker than it is.
+        """
+        return reason == "left" or (reason in ("gone", "masked") and self._counts.people is not None)
+
     def _reach(self, stamp: float) -> int:
         if self._start is None or not -_LATE_SECONDS < stamp - self._start < BUCKET_SECONDS:
             self._hand_over()
-            self._start = int(stamp // BUCKET_SECONDS) * BUCKET_SECONDS
+            self._start = bucket_start(stamp)
             self._figures = dict.fromkeys(self._totals(), 0)  # a place where nobody came is still listed
             if not self._counts.trusted:
                 add(self._figures, FAULTY, 1)
+            self._archive.begin(self._start, self._figures)
         return self._start
 
     def _hand_over(self) -> None:

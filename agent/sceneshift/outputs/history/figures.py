@@ -1,16 +1,27 @@
 """What is counted in one bucket, in a form that can be added to later, and the message that it becomes."""
 
+from collections.abc import Callable, Iterator, Mapping
+
 from sceneshift.counting.counter import Key
+from sceneshift.counting.places import Place
 from sceneshift.messages.fields import Message
+from sceneshift.outputs.history.waits import LONGEST, wait_fields
 
 BUCKET_SECONDS = 900
 
 Figures = dict[Key, float]
+BucketReader = Callable[[int, int], Iterator[tuple[int, Figures]]]
+"""Gives the start and figures of each bucket that starts from one moment to before another, oldest first."""
 
-SEEN: Key = ("view", "", "seen_seconds")
-UNSYNCHRONISED: Key = ("view", "", "unsynchronised")
-FAULTY: Key = ("view", "", "faulty")
-_GREATEST = ("peak", "unsynchronised", "faulty")  # every other measure is a sum
+VIEW: Place = ("view", "")
+SEEN: Key = (*VIEW, "seen_seconds")
+UNSYNCHRONISED: Key = (*VIEW, "unsynchronised")
+FAULTY: Key = (*VIEW, "faulty")
+_GREATEST = ("peak", "unsynchronised", "faulty", LONGEST)  # every other measure is a sum
+
+
+def bucket_start(moment: float) -> int:
+    return int(moment // BUCKET_SECONDS) * BUCKET_SECONDS
 
 
 def add(figures: Figures, key: Key, value: float) -> None:
@@ -27,24 +38,29 @@ def merged(first: Figures, second: Figures) -> Figures:
 
 def bucket_fields(start: int, figures: Figures) -> Message:
     seen = figures.get(SEEN, 0)
+    heading = {"start": start, "seconds": BUCKET_SECONDS, "seen": share(seen, BUCKET_SECONDS)}
+    return heading | arranged(figures, lambda kind, measures: place_fields(kind, measures, seen))
 
-    def whole(kind: str, place: str, measure: str) -> int:
-        return round(figures.get((kind, place, measure), 0))
 
-    def occupancy(kind: str, place: str) -> Message:
-        mean = round(figures.get((kind, place, "person_seconds"), 0) / seen, 3) if seen else None
-        return {"entries": whole(kind, place, "entries"), "peak": whole(kind, place, "peak"), "mean": mean}
+def share(seen: float, seconds: float) -> float:
+    return round(min(seen / seconds, 1.0), 3)
 
-    def names(wanted: str) -> list[str]:
-        return sorted({place for kind, place, _ in figures if kind == wanted})
 
-    return {
-        "start": start,
-        "seconds": BUCKET_SECONDS,
-        "seen": round(min(seen / BUCKET_SECONDS, 1.0), 3),
-        "clock_trusted": not figures.get(UNSYNCHRONISED),
-        "trusted": not figures.get(FAULTY),
-        "view": occupancy("view", ""),
-        "zones": {name: occupancy("zones", name) for name in names("zones")},
-        "lines": {name: {way: whole("lines", name, way) for way in ("in", "out")} for name in names("lines")},
-    }
+def arranged(figures: Figures, describe: Callable[[str, Mapping[str, float]], Message]) -> Message:
+    """The flags, and what `describe` makes of each place's kind and measures."""
+    places: dict[Place, dict[str, float]] = {VIEW: {}}
+    for (kind, name, measure), value in sorted(figures.items()):
+        places.setdefault((kind, name), {})[measure] = value
+    fields: Message = {"clock_trusted": not figures.get(UNSYNCHRONISED), "trusted": not figures.get(FAULTY)}
+    fields |= {"view": describe("view", places.pop(VIEW)), "zones": {}, "lines": {}}
+    for (kind, name), measures in places.items():
+        fields[kind][name] = describe(kind, measures)
+    return fields
+
+
+def place_fields(kind: str, measures: Mapping[str, float], seen: float) -> Message:
+    if kind == "lines":
+        return {way: round(measures.get(way, 0)) for way in ("in", "out")}
+    fields: Message = {name: round(measures.get(name, 0)) for name in ("entries", "peak")}
+    fields["mean"] = round(measures.get("person_seconds", 0) / seen, 3) if seen else None
+    return fields | wait_fields(measures) if kind == "zones" else fields

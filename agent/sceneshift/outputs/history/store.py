@@ -1,5 +1,6 @@
 """Buckets and running totals on disk, in one SQLite file that a power cut cannot leave half written."""
 
+import math
 import sqlite3
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
@@ -68,8 +69,9 @@ class Store:
         rows = self._database.execute("SELECT kind, place, measure, value FROM figures WHERE start = ?", (start,))
         return {(kind, place, measure): value for kind, place, measure, value in rows}
 
-    def starts(self) -> list[int]:
-        return [start for (start,) in self._database.execute("SELECT start FROM buckets ORDER BY start")]
+    def starts(self, since: float = -math.inf, until: float = math.inf) -> list[int]:
+        query = "SELECT start FROM buckets WHERE start >= ? AND start < ? ORDER BY start"
+        return [start for (start,) in self._database.execute(query, (since, until))]
 
     def undelivered(self) -> Iterator[int]:
         rows = self._database.execute("SELECT start FROM buckets WHERE NOT delivered ORDER BY start")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sceneshift.counting.places import Place
-from sceneshift.outputs.history.figures import Figures
+from sceneshift.outputs.history.figures import BucketReader, Figures
 
 FILE_NAME = "counts.sqlite"
 _CAMERAS = "cameras"
@@ -15,6 +15,7 @@ class History:
     totals: Figures = field(default_factory=dict)
     since: dict[Place, float | None] = field(default_factory=dict)  # when each total began, where that is known
     removed: list[Place] = field(default_factory=list)  # counted once, and no longer in the config
+    buckets: BucketReader | None = None  # for any thread, with this run's too; None where none are kept
 
 
 def folder_of(state_dir: Path, camera: str | None) -> Path:

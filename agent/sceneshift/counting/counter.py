@@ -8,7 +8,7 @@ from sceneshift.counting.edge_lines import line_tally
 from sceneshift.counting.geometry import Point, contains
 from sceneshift.counting.places import outline, shapes
 from sceneshift.counting.settings import CountingSettings
-from sceneshift.counting.tallies import Event, Headcount, ZoneTally
+from sceneshift.counting.tallies import Event, Headcount, OnCrossing, ZoneTally
 from sceneshift.values import HEALTHY, Condition, Result, Size, Track
 
 _PATH_POINTS = 64
@@ -47,11 +47,12 @@ class _Person:
 
 
 class PeopleCounter:
-    def __init__(self, settings: CountingSettings) -> None:
-        self.settings = settings
+    def __init__(self, settings: CountingSettings, on_crossing: OnCrossing = lambda _: None) -> None:
+        """`on_crossing` is told when each crossing happened, which its event does not say."""
+        self.settings, self._on_crossing = settings, on_crossing
         self._height_share = 1.0 if settings.rules.anchor == "feet" else 0.5
         self._zones = [ZoneTally(zone) for zone in settings.zones]
-        self._lines = [line_tally(line) for line in settings.lines]
+        self._lines = [line_tally(line, on_crossing) for line in settings.lines]
         self._people: dict[int, _Person] = {}
         self._in_view = Headcount()
         self._condition = HEALTHY
@@ -85,7 +86,7 @@ class PeopleCounter:
         self._zones = [zones.get(zone.name) or ZoneTally(zone) for zone in settings.zones]
         for tally, stated in zip(self._zones, settings.zones, strict=True):
             tally.min_dwell = stated.min_dwell
-        self._lines = [lines.get(line.name) or line_tally(line) for line in settings.lines]
+        self._lines = [lines.get(line.name) or line_tally(line, self._on_crossing) for line in settings.lines]
         self._resize(self._size)
         return events
 
@@ -179,7 +180,7 @@ class PeopleCounter:
         for zone in self._zones:
             zone.move(track.id, step, margin, now, events)
         for line in self._lines:
-            line.move(track.id, step, track.box, margin, events)
+            line.move(track.id, step, track.box, margin, now, events)
         person.visit(now, point)
         return True
 

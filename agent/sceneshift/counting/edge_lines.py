@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sceneshift.counting.geometry import Point, Segment, offset
 from sceneshift.counting.places import Line, outline
-from sceneshift.counting.tallies import Event, LineTally
+from sceneshift.counting.tallies import Event, LineTally, OnCrossing
 from sceneshift.values import Box, Size
 
 _EDGE_BAND = 0.15  # of the picture; a line with both ends so near an edge runs along it
@@ -31,6 +31,7 @@ class _Edge:
 
 @dataclass(slots=True)
 class _Position:
+    time: float
     point: Point
     depth: float  # of the anchor
     gap: float  # between the box and the edge, less the reach
@@ -45,13 +46,13 @@ class _Walk:
     inward_step: float | None = None
 
 
-def line_tally(line: Line) -> LineTally:
+def line_tally(line: Line, on_crossing: OnCrossing) -> LineTally:
     start, end = line.points
     axis = int(abs(end[0] - start[0]) > abs(end[1] - start[1]))
     for edge in (_Edge(axis, far=False), _Edge(axis, far=True)):
         if all(edge.depth(point, (1, 1)) <= _EDGE_BAND for point in line.points):
-            return EdgeLineTally(line, edge)
-    return LineTally(line)
+            return EdgeLineTally(line, on_crossing, edge)
+    return LineTally(line, on_crossing)
 
 
 class EdgeLineTally(LineTally):
@@ -60,10 +61,10 @@ class EdgeLineTally(LineTally):
     To be at the edge, a box must be within one step of it, since the next frame may already be too late.
     """
 
-    def __init__(self, line: Line, edge: _Edge) -> None:
+    def __init__(self, line: Line, on_crossing: OnCrossing, edge: _Edge) -> None:
         self._edge = edge
         self._walks: dict[int, _Walk] = {}
-        super().__init__(line)
+        super().__init__(line, on_crossing)
         self._outer_side = offset(outline(line.points)[0], edge.at_depth((0.5, 0.5), -1, (1, 1))) > 0
 
     def resize(self, size: Size) -> None:
@@ -73,24 +74,24 @@ class EdgeLineTally(LineTally):
         start, end = (self._edge.at_depth(p, max(self._edge.depth(p, size), 1), size) for p in self._segment)
         self._segment = start, end
 
-    def move(self, track: int, step: Segment, box: Box, margin: float, events: list[Event]) -> None:
-        super().move(track, step, box, margin, events)
+    def move(self, track: int, step: Segment, box: Box, margin: float, now: float, events: list[Event]) -> None:
+        super().move(track, step, box, margin, now, events)
         depth, reach = self._edge.depth(step[1], self._size), _REACH * box[3]
         # A box's jitter must not pass for a walk, even where the config asks for no margin.
-        now = _Position(step[1], depth, self._edge.gap(box, self._size) - reach, max(margin, reach))
+        here = _Position(now, step[1], depth, self._edge.gap(box, self._size) - reach, max(margin, reach))
         walk = self._walks.get(track)
         if walk is None:
-            walk = self._walks[track] = _Walk(now, now, depth)
+            walk = self._walks[track] = _Walk(here, here, depth)
         else:
             is_first_step, walk.inward_step = walk.inward_step is None, depth - walk.last.depth
             if is_first_step and not self._at_edge(walk.last, walk.inward_step):
                 walk.first = None
-            walk.last, walk.deepest = now, max(walk.deepest, depth)
+            walk.last, walk.deepest = here, max(walk.deepest, depth)
         if self._people[track].origin == self._outer_side:
             walk.first = None  # their anchor will cross the line itself
-        if walk.first and depth - walk.first.depth > now.margin:
+        if walk.first and depth - walk.first.depth > here.margin:
+            self._count(track, not self._outer_side, walk.first.time, events)
             walk.first = None
-            self._count(track, not self._outer_side, events)
 
     def vanish(self, track: int, events: list[Event]) -> None:
         walk, person = self._walks.get(track), self._people.get(track)
@@ -98,7 +99,7 @@ class EdgeLineTally(LineTally):
             approached = walk.deepest - walk.last.depth > walk.last.margin
             if approached and self._at_edge(walk.last, -(walk.inward_step or 0)):
                 del self._people[track]
-                self._count(track, self._outer_side, events)
+                self._count(track, self._outer_side, walk.last.time, events)
 
     def forget(self, track: int, events: list[Event]) -> None:
         self._walks.pop(track, None)

@@ -1,7 +1,8 @@
 """What each line and zone remembers of people, so that hovering at a boundary is not counted again and again."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from sceneshift.counting.geometry import Point, Segment, contains, crosses, distance, offset
 from sceneshift.counting.places import Line, Zone, outline
@@ -9,7 +10,19 @@ from sceneshift.values import Box, Size
 
 _FALL_SECONDS = 1.0
 
+DIRECTIONS = ("in", "out")
+
 Event = tuple[str, dict[str, Any]]  # its type, and its own fields
+
+
+class Crossing(NamedTuple):
+    time: float  # when it happened, which can be seconds before it is counted
+    line: str
+    direction: str
+    track: int
+
+
+OnCrossing = Callable[[Crossing], None]
 
 
 class Headcount:
@@ -33,32 +46,35 @@ class _Approach:
     origin: bool  # came from its right
     side: bool  # is on its right now
     clear: bool  # has been beyond the margin on the side of origin
-    through: bool = False  # the last change of side was between the line's ends, not round them
+    seen_at: float
+    crossed_at: float | None = None  # their last change of side, if it was between the line's ends and not round them
 
 
 class LineTally:
     """A crossing counts once the person is a margin beyond the line, however far they moved between two frames."""
 
-    def __init__(self, line: Line) -> None:
+    def __init__(self, line: Line, on_crossing: OnCrossing) -> None:
         self.name = line.name
-        self.totals = {"in": 0, "out": 0}
-        self._points = line.points
+        self.totals = dict.fromkeys(DIRECTIONS, 0)
+        self._points, self._on_crossing = line.points, on_crossing
         self._people: dict[int, _Approach] = {}
         self.resize((1, 1))
 
     def resize(self, size: Size) -> None:
         self._segment = outline(self._points, size)[0]
 
-    def move(self, track: int, step: Segment, box: Box, margin: float, events: list[Event]) -> None:
+    def move(self, track: int, step: Segment, box: Box, margin: float, now: float, events: list[Event]) -> None:
         beyond = offset(self._segment, step[1])
         side, clear = beyond > 0, abs(beyond) > margin
         person = self._people.get(track)
         if person is None:
-            self._people[track] = _Approach(side, side, clear)
+            self._people[track] = _Approach(side, side, clear, now)
             return
         if side != person.side:
-            person.side = side
-            person.through = offset(step, self._segment[0]) * offset(step, self._segment[1]) <= 0
+            through = offset(step, self._segment[0]) * offset(step, self._segment[1]) <= 0
+            share_beyond = beyond / (beyond - offset(self._segment, step[0]))
+            person.side, person.crossed_at = side, now - share_beyond * (now - person.seen_at) if through else None
+        person.seen_at = now
         if clear:
             self._settle(track, person, events)
 
@@ -76,13 +92,14 @@ class LineTally:
         self._people.pop(track, None)
 
     def _settle(self, track: int, person: _Approach, events: list[Event]) -> None:
-        if person.side != person.origin and person.through:
-            self._count(track, person.side, events)
+        if person.side != person.origin and person.crossed_at is not None:
+            self._count(track, person.side, person.crossed_at, events)
         person.origin, person.clear = person.side, True
 
-    def _count(self, track: int, to_its_right: bool, events: list[Event]) -> None:
+    def _count(self, track: int, to_its_right: bool, time: float, events: list[Event]) -> None:
         direction = "in" if to_its_right else "out"
         self.totals[direction] += 1
+        self._on_crossing(Crossing(time, self.name, direction, track))
         events.append(("cross", {"track": track, "line": self.name, "direction": direction}))
 
 

@@ -53,6 +53,22 @@ def test_crossings(places, expected):
     assert counter.counts().lines == {"gate": (expected.count("in"), expected.count("out"))}
 
 
+@pytest.mark.parametrize(
+    ("places", "time"),
+    [
+        pytest.param([450, 470, 590], 1.25, id="within a long step"),
+        pytest.param([450, 495, 505, 505, 505, 550], 1.5, id="long before the margin"),
+        pytest.param([450, 495, 505, 505, 505], 1.5, id="long before the track ends"),
+    ],
+)
+def test_a_crossing_is_timed_by_when_it_happened(places, time):
+    crossings = []
+    counter = PeopleCounter(msgspec.convert({"lines": [GATE]}, CountingSettings), crossings.append)
+    walk(counter, *places, seconds=1)
+    counter.update(result(9, ended=[1]))
+    assert crossings == [(time, "gate", "in", 1)]
+
+
 def test_in_is_from_left_to_right_looking_along_the_line():
     # Looking rightwards across the picture, one's right is the bottom of the picture.
     counter = census_of(lines=[{"name": "step", "points": [[0, 0.5], [1, 0.5]]}])

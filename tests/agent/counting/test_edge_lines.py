@@ -66,6 +66,16 @@ def test_nobody_counts_who_turns_back_stands_there_is_lost_far_off_or_uses_anoth
     assert [counted(line_along(edge), walk) for walk in walks] == [(0, 0)] * len(walks)
 
 
+def test_crossings_are_timed_by_the_first_and_the_last_sighting_at_the_edge():
+    settings, crossings = {"lines": [{"name": "door", "points": line_along("left")}]}, []
+    counter = PeopleCounter(msgspec.convert(settings, CountingSettings), crossings.append)
+    there_and_back = leaving("left")[::-1] + leaving("left")
+    for second, track in enumerate(there_and_back):
+        counter.update(result(second, track))
+    counter.update(result(second + 4, ended=[1]))
+    assert crossings == [(0, "door", "in", 1), (second, "door", "out", 1)]
+
+
 def test_only_the_stretch_between_its_ends_counts():
     out = leaving("bottom")
     assert counted([[0.4, 1], [0.1, 1]], out[::-1] + out) == (0, 0)

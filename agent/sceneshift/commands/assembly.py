@@ -29,6 +29,7 @@ from sceneshift.fleet.updater import ReadyArtifact, Updater
 from sceneshift.messages.fields import Message
 from sceneshift.messages.identity import Identity, default_device_name
 from sceneshift.mqtt.link import Link
+from sceneshift.outputs.changes import ShapeChanger
 from sceneshift.outputs.context import CameraContext, RunContext
 from sceneshift.outputs.destinations import check_outputs
 from sceneshift.outputs.history.totals import folder_of
@@ -88,6 +89,7 @@ class Agent:
         self.loops: dict[str | None, CameraLoop] = {}
         self.config_status: Callable[[], Message] = dict
         self.on_remote: Callable[[RemoteCommands], None] = lambda _: None  # to add the orders that it obeys
+        self.shapes: ShapeChanger | None = None
         self._kept, self._started, self._crashed = KeptParts(), False, False
         self._identity, self._release = Identity(default_device_name()), version("sceneshift")
         self._trackers: dict[str | None, Tracker] = {}  # those of removed cameras too, so that no id is used again
@@ -146,7 +148,7 @@ class Agent:
                 close=Link.close,
             )
         sources = {camera.name: self._source(camera, kept) for camera in config.cameras}
-        context = RunContext(identity, self.live, link, self.state_dir, config.left_out)
+        context = RunContext(identity, self.live, link, self.state_dir, config.left_out, self.shapes)
         cameras = [
             CameraContext(c.name, PeopleCounter(c.counting), sources[c.name].fps, c.capture.source, c.outputs)
             for c in config.cameras
@@ -309,6 +311,7 @@ def _is_camera(camera: CameraConfig) -> bool:
 
 def _state_dir_of(config: Config, *, live: bool) -> Path | None:
     """A run on files keeps no state unless it is asked to, so any number of them can go at once."""
-    if config.state_dir or any(map(_is_camera, config.cameras)) or (live and config.flashing.trusted_keys):
+    takes_changes = config.flashing.trusted_keys or config.outputs.live_view.allow_changes
+    if config.state_dir or any(map(_is_camera, config.cameras)) or (live and takes_changes):
         return state_directory(config.state_dir)
     return None

@@ -4,7 +4,7 @@ import argparse
 
 from sceneshift.commands.doctor_checks import examine
 from sceneshift.commands.options import add_camera
-from sceneshift.config.file import service_config
+from sceneshift.config.file import service_path
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     flags = {name: getattr(args, name) for name in ("source", "artifact", "fps", "state_dir", "cameras")}
     failed = False
-    for finding in examine(service_config(args.config, flags | {"mqtt.url": args.mqtt})):
+    for finding in examine(service_path(args.config, flags), flags | {"mqtt.url": args.mqtt}):
         print(f"{finding.verdict:6}{finding.part:10}{finding.text}", flush=True)
         if finding.fix:
             print(f"{'':16}fix: {finding.fix}", flush=True)

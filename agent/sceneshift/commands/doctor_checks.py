@@ -11,7 +11,7 @@ import shutil
 import socket
 import struct
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,6 +24,9 @@ from sceneshift.artifact.file import load_artifact
 from sceneshift.capture.feeds import OPEN_SECONDS
 from sceneshift.capture.opening import open_source
 from sceneshift.capture.settings import CaptureSettings, is_unchecked_https
+from sceneshift.config.cameras import Keys
+from sceneshift.config.file import build_config, read_keys
+from sceneshift.config.in_force import saved_in_words, shapes_in_force
 from sceneshift.config.parts import Config
 from sceneshift.detectors.backend import Backend
 from sceneshift.errors import BadInput
@@ -55,12 +58,15 @@ class Finding:
 _Advice = Callable[[Size], Iterator[Finding]]
 
 
-def examine(config: Config) -> Iterator[Finding]:
+def examine(path: Path | None, flags: Mapping[str, Any]) -> Iterator[Finding]:
+    own = read_keys(path) if path else {}
+    config = build_config(own, path, flags)
     logging.disable(logging.WARNING)  # the findings say it all
     state_dir = state_directory(config.state_dir)
     status = agent_status(state_dir)
     yield Finding("ok", "config", "every key is known and in range")
     checks = {
+        "shapes": _shapes(own, path, flags, status),
         "state": _state(state_dir, status),
         "camera": _cameras(config, status),
         "broker": _broker(config),
@@ -81,6 +87,14 @@ def _despite_errors(part: str, findings: Iterator[Finding]) -> Iterator[Finding]
     except OSError as error:
         fix = "run with sudo" if isinstance(error, PermissionError) else "correct the path"
         yield Finding("FAIL", part, f"{error.filename}: {error.strerror}", fix)
+
+
+def _shapes(own: Keys, path: Path | None, flags: Mapping[str, Any], status: dict[str, Any] | None) -> Iterator[Finding]:
+    """Silent while they are the file's."""
+    _, notes = shapes_in_force(own, path, flags)
+    if path is None and status and status.get("saved_shapes"):
+        notes = [saved_in_words(status["saved_shapes"])]
+    yield from (Finding("ok", "shapes", note) for note in notes)
 
 
 def _state(state_dir: Path, status: dict[str, Any] | None) -> Iterator[Finding]:

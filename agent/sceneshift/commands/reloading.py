@@ -16,6 +16,7 @@ from sceneshift.commands.config_keeper import ConfigKeeper, in_words
 from sceneshift.errors import BadInput
 from sceneshift.fleet.answers import Answer
 from sceneshift.health.local import Reloaded, is_privileged
+from sceneshift.outputs.changes import Change, NotNow, Origins
 
 if TYPE_CHECKING:
     from sceneshift.fleet.config_order import ConfigOrder
@@ -25,6 +26,7 @@ RELOAD_THREAD = "reload"
 _MOST_WAITING = 8
 _POLL_SECONDS = 0.2  # during a trial
 _SHUTDOWN_SECONDS = 2.0
+_BUSY = "the agent is busy with earlier requests; try again"
 
 
 class Reloader:
@@ -50,15 +52,24 @@ class Reloader:
         if self._can_reload and self._requests.qsize() < _MOST_WAITING:
             self._requests.put(self._keeper.reload)
 
-    def answer(self, peer: socket.socket, *, drop_pushed: bool = False) -> None:
+    def answer(self, peer: socket.socket, **dropping: bool) -> None:
         if not is_privileged(peer):
             _reply(peer, Reloaded(error="only root and the agent's own user may do that; use sudo"))
         elif not self._can_reload:
             _reply(peer, Reloaded(error="the agent has no config file, or is reading footage frame by frame"))
         elif self._requests.qsize() >= _MOST_WAITING:
-            _reply(peer, Reloaded(error="the agent is busy with earlier requests; try again"))
+            _reply(peer, Reloaded(error=_BUSY))
         else:
-            self._requests.put(partial(self._reload_for, peer.dup(), drop_pushed))
+            self._requests.put(partial(self._reload_for, peer.dup(), dropping))
+
+    def origins(self, camera: str | None) -> Origins:
+        return self._keeper.origins(camera)
+
+    def change_shapes(self, camera: str | None, change: Change) -> None:
+        if self._requests.qsize() >= _MOST_WAITING:
+            raise NotNow(_BUSY)
+        self._requests.put(partial(self._change_shapes, camera, change, done := Future[None]()))
+        done.result()
 
     def listen_to(self, remote: "RemoteCommands") -> None:
         from sceneshift.fleet.config_order import ConfigOrder
@@ -80,9 +91,17 @@ class Reloader:
             if self._keeper.trial:
                 self._keeper.follow_trial()
 
-    def _reload_for(self, peer: socket.socket, drop_pushed: bool) -> None:
+    def _reload_for(self, peer: socket.socket, dropping: dict[str, bool]) -> None:
         with peer:
-            _reply(peer, self._keeper.reload(drop_pushed=drop_pushed))
+            _reply(peer, self._keeper.reload(**dropping))
+
+    def _change_shapes(self, camera: str | None, change: Change, done: Future[None]) -> None:
+        try:
+            self._keeper.change_shapes(camera, change)
+        except Exception as error:  # noqa: BLE001  no request may stop an agent that is counting
+            done.set_exception(error if isinstance(error, BadInput | NotNow) else OSError(in_words(error)))
+        else:
+            done.set_result(None)
 
     def _take_push(self, order: "ConfigOrder", answer: Future[Answer]) -> None:
         try:

@@ -18,6 +18,7 @@ from sceneshift.commands.config_keeper import ConfigKeeper
 from sceneshift.commands.options import add_camera
 from sceneshift.commands.reloading import RELOAD_THREAD, Reloader
 from sceneshift.config.file import build_config, read_keys
+from sceneshift.config.in_force import keys_in_force
 from sceneshift.detectors.settings import BackendName
 from sceneshift.health import local
 from sceneshift.selection.effort import Effort
@@ -56,9 +57,10 @@ def run(args: argparse.Namespace) -> None:
     path = args.config and args.config.absolute()
     with contextlib.ExitStack() as stack:
         agent = Agent(build_config(own, path, flags), stack)
-        keeper = ConfigKeeper(agent, own, path, flags)
+        keeper = ConfigKeeper(agent, own if agent.live else keys_in_force(own, path, flags), path, flags)
         reloader = Reloader(keeper, path, live=agent.live)
         agent.config_status, agent.on_remote = keeper.status, reloader.listen_to
+        agent.shapes = reloader if agent.live else None
         supervisor.on_hang_up(reloader.hang_up)
         keeper.start()
         reloader.start()
@@ -84,5 +86,6 @@ def _answer_locally(state_dir: Path, agent: Agent, reloader: Reloader) -> None:
     reloads: dict[bytes, local.Answer] = {
         local.RELOAD: reloader.answer,
         local.DROP_PUSHED: partial(reloader.answer, drop_pushed=True),
+        local.DROP_SAVED: partial(reloader.answer, drop_saved=True),
     }
     local.serve(state_dir, {local.STATUS: send_status, local.FRAMES: send_frames, **reloads})

@@ -58,10 +58,12 @@ def build_config(keys: Keys, path: Path | None, flags: Mapping[str, Any]) -> Con
 
 def service_config(path: Path | None, flags: Mapping[str, Any]) -> Config:
     """For the commands that look after an agent. Told nothing else, they mean the installed service."""
+    return load_config(service_path(path, flags), flags)
+
+
+def service_path(path: Path | None, flags: Mapping[str, Any]) -> Path | None:
     installed = SERVICE_CONFIGS / f"{MAIN_SERVICE}.toml"
-    if path is None and flags.get("state_dir") is None and os.access(installed, os.R_OK):
-        path = installed
-    return load_config(path, flags)
+    return installed if path is None and flags.get("state_dir") is None and os.access(installed, os.R_OK) else path
 
 
 def read_keys(path: Path) -> Keys:

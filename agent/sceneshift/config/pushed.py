@@ -39,6 +39,10 @@ Setting = tuple[str | None, str]
 """The name of one of the [[cameras]], or None, and a dotted key."""
 
 
+def takes_pushes(own: Keys) -> bool:
+    return bool(own.get("flashing", {}).get("trusted_keys"))
+
+
 def why_owners_only(key: str) -> str | None:
     return next((why for why, keys in _OWNERS_ONLY.items() if {key, key.partition(".")[0]} & set(keys)), None)
 

@@ -17,7 +17,7 @@ import msgspec
 
 log = logging.getLogger(__name__)
 
-STATUS, FRAMES, RELOAD, DROP_PUSHED = b"S", b"F", b"R", b"D"
+STATUS, FRAMES, RELOAD, DROP_PUSHED, DROP_SAVED = b"S", b"F", b"R", b"D", b"V"
 _PATIENCE_SECONDS = 5.0
 _PEER = struct.Struct("3i")  # process, user, group
 
@@ -25,12 +25,14 @@ Answer = Callable[[socket.socket], None]
 
 
 class Reloaded(msgspec.Struct, frozen=True, kw_only=True):
-    """The answer to RELOAD and DROP_PUSHED."""
+    """The answer to RELOAD, DROP_PUSHED and DROP_SAVED."""
 
     error: str | None = None
     config: str = ""  # its hash
     changed: bool = False
     pushed: list[str] = []  # the keys that a pushed config sets
+    saved: list[str] = []  # the shapes from the live view that are in force
+    replaced: list[str] = []  # those that were, until this reload
 
 
 def serve(state_dir: Path, answers: Mapping[bytes, Answer]) -> None:

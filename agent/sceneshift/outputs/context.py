@@ -6,6 +6,7 @@ from pathlib import Path
 from sceneshift.counting.counter import PeopleCounter
 from sceneshift.messages.identity import Identity
 from sceneshift.mqtt.link import Link
+from sceneshift.outputs.changes import ShapeChanger
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class RunContext:
     link: Link | None = None
     state_dir: Path | None = None
     left_out: tuple[str, ...] = ()  # cameras that the config has and this run has not
+    shapes: ShapeChanger | None = None  # for the live view
 
 
 @dataclass(frozen=True)

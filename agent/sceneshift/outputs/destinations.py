@@ -49,7 +49,9 @@ def open_outputs(
             announce(settings.home_assistant, identity.device, link, places, removed)
     if settings.live_view.enabled:
         with _optional("the live view", context):
-            _open_live_view(settings, context, cameras, fanout)
+            from sceneshift.outputs.live.opening import open_live_view
+
+            open_live_view(settings.live_view, context, cameras, fanout, histories)
     if settings.serial.port:
         with _optional("the serial port", context):
             _open_serial_port(settings, cameras, fanout)
@@ -105,21 +107,6 @@ def _former_cameras(context: RunContext, cameras: Sequence[CameraContext], fanou
             if name not in present:
                 former[name] = _open_history(CameraContext(name, PeopleCounter(CountingSettings()), 0), context, fanout)
     return former
-
-
-def _open_live_view(
-    settings: OutputSettings, context: RunContext, cameras: Sequence[CameraContext], fanout: Fanout
-) -> None:
-    from sceneshift.outputs.live.server import Server
-    from sceneshift.outputs.live.state import LiveState
-
-    states = {}
-    for camera in cameras:
-        shown = settings.live_view, camera.counter.settings
-        states[camera.name] = fanout.lasting((camera.name, shown), partial(LiveState, *shown, camera.counter.counts()))
-    fanout.add(Server(settings.live_view, context.identity.device, states), device=True)
-    for name, state in states.items():
-        fanout.add(state, name)
 
 
 def _open_serial_port(settings: OutputSettings, cameras: Sequence[CameraContext], fanout: Fanout) -> None:

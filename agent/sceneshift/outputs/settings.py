@@ -34,10 +34,13 @@ class LiveViewSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown
     port: Annotated[int, msgspec.Meta(ge=1, le=65535)] = 8090
     token_file: str | None = None
     picture: bool = True  # False leaves the tracks, the timeline, /metrics and /healthz
+    allow_changes: bool = False  # saving shapes, and correcting an area's occupancy
 
     def __post_init__(self) -> None:
         if self.enabled and not self.token_file and not is_loopback(self.host):
             raise ValueError(f"other machines could reach the live view on {self.host!r}, so it needs a token_file")
+        if self.enabled and self.allow_changes and not self.token_file:
+            raise ValueError("allow_changes needs a token_file, or any user of this machine could make changes")
 
 
 class OutputSettings(msgspec.Struct, frozen=True, kw_only=True):

@@ -1,4 +1,4 @@
-"""Serves the live view over HTTP. Nothing can be changed through it."""
+"""Serves the live view over HTTP, and decides who may look and who may change something."""
 
 import base64
 import contextlib
@@ -6,45 +6,46 @@ import hmac
 import logging
 import socket
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-import msgspec
-
 from sceneshift.errors import BadInput
 from sceneshift.messages.fields import Message
 from sceneshift.outputs.faults import Faults
-from sceneshift.outputs.live.metrics import exposition
-from sceneshift.outputs.live.state import LiveState
+from sceneshift.outputs.live.routes import Reply, Routes
 from sceneshift.outputs.settings import LiveViewSettings, is_loopback
 from sceneshift.outputs.sink import Sink
 from sceneshift.system.credentials import secret_path
 
 log = logging.getLogger(__name__)
 
-_STATIC = Path(__file__).with_name("static")
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _MOST_CONNECTIONS = 32
 _SILENCE_SECONDS = 10.0
 _RETRY_SECONDS = 1.0
 _SHORTEST_TOKEN = 16
+_LARGEST_BODY = 250_000  # bytes; the most zones and masks, with the most corners, come to about 70,000
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_WRONG_TOKEN = """<!doctype html><html lang="en"><meta name="viewport" content="width=device-width">
+<title>Wrong token</title><h1>That token is wrong</h1>
+<p>Give the text of the device's <code>token_file</code> as the password, with any user name.
+<p><a href="">Try again</a>
+"""
 
 
 class Server(Sink):
     """Its thread sleeps in `accept`, where socketserver's would wake twice a second to poll."""
 
-    def __init__(self, settings: LiveViewSettings, device: str, states: Mapping[str | None, LiveState]) -> None:
-        self.device, self.states = device, states
+    def __init__(self, settings: LiveViewSettings, routes: Routes) -> None:
+        self.routes = routes
         self.token: bytes | None = None
         self._settings = settings
         self._room = threading.BoundedSemaphore(_MOST_CONNECTIONS)
@@ -58,7 +59,7 @@ class Server(Sink):
 
     def event(self, message: Message) -> None:
         """The device's own are shown with every camera."""
-        for state in self.states.values():
+        for state in self.routes.states.values():
             state.event(message)
 
     @property
@@ -120,16 +121,12 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self) -> None:
-        try:
-            if self.server.closed:  # a reload has replaced it, and perhaps its token; the browser asks again
-                self.close_connection = True
-            elif self._admitted():
-                address = urlsplit(self.path)
-                self._answer(address.path, dict(parse_qsl(address.query)))
-        except ValueError:
-            self._send(HTTPStatus.BAD_REQUEST, "That request is malformed.\n")
+        self._answer(self.server.routes.get)
 
     do_HEAD = do_GET
+
+    def do_POST(self) -> None:
+        self._answer(self._change)
 
     def version_string(self) -> str:
         return "Sceneshift"
@@ -137,67 +134,68 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, format: str, *args: Any) -> None:
         """Ten lines a second would wear the journal's card."""
 
-    def _admitted(self) -> bool:
+    def _answer(self, route: Callable[[str, Mapping[str, str]], Reply]) -> None:
+        if self.server.closed:  # a reload has replaced it, and perhaps its token; the browser asks again
+            self.close_connection = True
+            return
+        try:
+            address = urlsplit(self.path)
+            reply = self._refusal(address.path) or route(address.path, dict(parse_qsl(address.query)))
+        except ValueError:
+            reply = Reply(HTTPStatus.BAD_REQUEST, "That request is malformed.\n")
+        self._send(reply)
+
+    def _refusal(self, path: str) -> Reply | None:
         if self.server.token is None:
             # A web page can point its own name at 127.0.0.1, and would then be allowed to read the pictures.
             if is_loopback(urlsplit(f"//{self.headers.get('Host', 'localhost')}").hostname or ""):
-                return True
-            self._send(HTTPStatus.FORBIDDEN, "Without a token_file the live view answers only as localhost.\n")
-            return False
+                return None
+            return Reply(HTTPStatus.FORBIDDEN, "Without a token_file the live view answers only as localhost.\n")
         scheme, _, credentials = self.headers.get("Authorization", "").partition(" ")
         offered = credentials.encode()
         if scheme.lower() == "basic":
             offered = base64.b64decode(offered).partition(b":")[2]
         if hmac.compare_digest(offered, self.server.token):
-            return True
-        self._send(HTTPStatus.UNAUTHORIZED, "Give the token as the password, with any user name.\n")
-        return False
+            return None
+        # A browser answers a Basic challenge by asking again, and shows no reason. To any other it shows our words.
+        silent = {"WWW-Authenticate": 'Bearer realm="Sceneshift"'}
+        if scheme and path == "/":
+            return Reply(HTTPStatus.UNAUTHORIZED, _WRONG_TOKEN, "text/html", silent)
+        if scheme and "X-Requested-With" in self.headers:
+            return Reply(HTTPStatus.UNAUTHORIZED, "That token is wrong.\n", headers=silent)
+        asking = {"WWW-Authenticate": 'Basic realm="Sceneshift", charset="UTF-8"'}
+        return Reply(HTTPStatus.UNAUTHORIZED, "Give the token as the password, with any user name.\n", headers=asking)
 
-    def _answer(self, path: str, query: dict[str, str]) -> None:
-        states = self.server.states
-        camera = query.get("camera", next(iter(states)))
-        if (state := states.get(camera)) is None:
-            self._send(HTTPStatus.NOT_FOUND, "There is no such camera.\n")
-        elif path == "/view":
-            self._send_json(state.view(int(query.get("shown", 0))))
-        elif path == "/overview":
-            others = [_brief(name, each) for name, each in states.items() if name]
-            self._send_json(state.overview(float(query.get("after", 0))) | {"cameras": others})
-        elif path == "/setup":
-            self._send_json({"device": self.server.device, "camera": camera} | state.setup())
-        elif path == "/metrics":
-            self._send(HTTPStatus.OK, exposition(self.server.device, states), "text/plain; version=0.0.4")
-        elif path == "/healthz":
-            if blind := [name for name in ([camera] if "camera" in query else states) if not states[name].healthy]:
-                lines = [f"no frames from {name}\n" if name else "no frames\n" for name in blind]
-                self._send(HTTPStatus.SERVICE_UNAVAILABLE, "".join(lines))
-            else:
-                self._send(HTTPStatus.OK, "ok\n")
-        elif file := {f"/{file.name}": file for file in _STATIC.iterdir()}.get("/index.html" if path == "/" else path):
-            self._send(HTTPStatus.OK, file.read_bytes(), _TYPES.get(file.suffix, "text/plain"))
-        else:
-            self._send(HTTPStatus.NOT_FOUND, "There is no such page.\n")
+    def _change(self, path: str, query: Mapping[str, str]) -> Reply:
+        if why := self.server.routes.why_read_only:
+            return Reply(HTTPStatus.FORBIDDEN, f"{why}\n")
+        if self._from_another_site():
+            return Reply(HTTPStatus.FORBIDDEN, "Another site's page may change nothing here.\n")
+        # No form can send JSON, and another site's script may do so only with a consent that is never given.
+        if self.headers.get_content_type() != "application/json":
+            return Reply(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Send it as application/json.\n")
+        if not 0 < (length := int(self.headers.get("Content-Length", 0))) <= _LARGEST_BODY:
+            status = HTTPStatus.REQUEST_ENTITY_TOO_LARGE if length > 0 else HTTPStatus.LENGTH_REQUIRED
+            return Reply(status, f"A change needs a Content-Length of at most {_LARGEST_BODY:,} bytes.\n")
+        return self.server.routes.post(path, query, self.rfile.read(length))
 
-    def _send_json(self, answer: object) -> None:
-        self._send(HTTPStatus.OK, msgspec.json.encode(answer), "application/json")
+    def _from_another_site(self) -> bool:
+        """A browser sends the token that it was given with any site's request. A program sends neither header."""
+        if site := self.headers.get("Sec-Fetch-Site"):  # only over TLS or to loopback; it holds behind a proxy too
+            return site != "same-origin"
+        return "Origin" in self.headers and urlsplit(self.headers["Origin"]).netloc != self.headers.get("Host")
 
-    def _send(self, status: HTTPStatus, content: str | bytes, kind: str = "text/plain") -> None:
-        body = content.encode() if isinstance(content, str) else content
-        headers = _HEADERS | {"Content-Type": f"{kind}; charset=utf-8", "Content-Length": str(len(body))}
-        if status == HTTPStatus.UNAUTHORIZED:
-            headers |= {"WWW-Authenticate": 'Basic realm="Sceneshift", charset="UTF-8"'}
-        if status >= HTTPStatus.BAD_REQUEST:
+    def _send(self, reply: Reply) -> None:
+        body = reply.content.encode() if isinstance(reply.content, str) else reply.content
+        headers = _HEADERS | {"Content-Type": f"{reply.kind}; charset=utf-8", "Content-Length": str(len(body))}
+        if reply.status >= HTTPStatus.BAD_REQUEST or self.server.closed:
             headers |= {"Connection": "close"}
-        self.send_response(status)
-        for name, value in headers.items():
+        self.send_response(reply.status)
+        for name, value in (headers | reply.headers).items():
             self.send_header(name, value)
         self.end_headers()
         if self.command != "HEAD":
             self.wfile.write(body)
-
-
-def _brief(name: str, state: LiveState) -> Message:
-    return {"name": name, "people": state.latest_counts.people, "status": state.latest_status}
 
 
 def check_token(token_file: str) -> None:

@@ -8,9 +8,10 @@ from typing import Any
 
 import cv2
 
-from sceneshift.counting.counter import Counts
-from sceneshift.counting.settings import CountingSettings
+from sceneshift.counting.counter import Counts, PeopleCounter
 from sceneshift.messages.fields import Message
+from sceneshift.outputs.changes import revision_of, shapes_of
+from sceneshift.outputs.history.totals import History
 from sceneshift.outputs.settings import LiveViewSettings
 from sceneshift.outputs.sink import Sink
 from sceneshift.values import Result
@@ -23,9 +24,9 @@ _JPEG_QUALITY = 75
 
 
 class LiveState(Sink):
-    def __init__(self, settings: LiveViewSettings, counting: CountingSettings, counts: Counts) -> None:
-        self._settings, self._counting = settings, counting
-        self.latest_counts = counts
+    def __init__(self, settings: LiveViewSettings, counter: PeopleCounter) -> None:
+        self._settings = settings
+        self.take_up(counter, History())
         self.latest_status: Message = {}
         self._frame: tuple[Result, Message] | None = None
         self._frame_at = 0.0
@@ -34,6 +35,12 @@ class LiveState(Sink):
         self._encoding = threading.Lock()
         self._view: Message | None = None
         self._view_at = 0.0
+
+    def take_up(self, counter: PeopleCounter, history: History) -> None:
+        """For each config. The picture, the timeline and the events go on."""
+        counting, self.latest_counts = counter.settings, counter.counts()
+        self._setup = {"anchor": counting.rules.anchor, "revision": revision_of(counting), **shapes_of(counting)}
+        self._since = history.since
 
     def frame(self, result: Result, message: Message) -> None:
         self._frame, self._frame_at = (result, message), time.monotonic()
@@ -65,9 +72,7 @@ class LiveState(Sink):
         return self._frame is not None and time.monotonic() - self._frame_at < _STALE_SECONDS
 
     def setup(self) -> dict[str, Any]:
-        counting = self._counting
-        places = {"zones": counting.zones, "lines": counting.lines, "masks": counting.masks}
-        return {"anchor": counting.rules.anchor} | places
+        return self._setup
 
     def overview(self, after: float) -> dict[str, Any]:
         """`history` has the reports since `after`, on a clock of its own."""

@@ -10,12 +10,14 @@ import numpy as np
 
 from sceneshift.errors import BadInput
 from sceneshift.system.storage import write_atomically
+from sceneshift_design.labelling.teachers import DEFAULT_TEACHER, choose_teacher
 from sceneshift_design.training.export import export
 from sceneshift_design.training.footage import read_footage
 from sceneshift_design.training.growth import grow
 from sceneshift_design.training.mosaics import CANVAS, Mosaics
 from sceneshift_design.training.photos import Photo, read_photos, weighing
 from sceneshift_design.training.shapes import SHAPES
+from sceneshift_design.training.unlabelled import list_pictures, taught_photos
 from sceneshift_design.training.weights import (
     Checkpoint,
     Weights,
@@ -34,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("sequences", nargs="*", type=Path, metavar="SEQUENCE", help="labelled footage to train on")
     add("--photos", type=Path, metavar="ZIP", help="labelled photographs to train on, listed in an index.jsonl")
+    add("--unlabelled", type=Path, metavar="FOLDER", help="pictures without boxes, for DETR to label")
     add("--from", dest="start", metavar="WEIGHTS", help=f"start from {', '.join(SHAPES)} or a NAME.npz of your own")
     add("--shape", choices=SHAPES, help="the network to train from nothing, or to grow the one of --from into")
     add("--out", type=Path, default=Path("custom.tflite"), metavar="NAME.tflite", help="default: %(default)s")
@@ -71,8 +74,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _check_arguments(args: argparse.Namespace) -> None:
-    if not args.sequences and not args.photos:
-        raise BadInput("there is nothing to train on; give a SEQUENCE or --photos")
+    if not (args.sequences or args.photos or args.unlabelled):
+        raise BadInput("there is nothing to train on; give a SEQUENCE, --photos or --unlabelled")
     if not (args.start or args.shape or args.resume):
         raise BadInput("give --from to continue from trained weights, or --shape to start from nothing")
     if args.out.suffix != ".tflite":
@@ -107,6 +110,8 @@ def _first_weights(args: argparse.Namespace) -> Weights:
 def _training_pictures(args: argparse.Namespace) -> list[Photo]:
     """The footage is drawn as often as the photographs, and each sequence as often as any other."""
     photos = read_photos(args.photos) if args.photos else []
+    if args.unlabelled:
+        photos += taught_photos(list_pictures(args.unlabelled), choose_teacher(DEFAULT_TEACHER))
     total = sum(photo.weight for photo in photos) or 1
     for path in args.sequences:
         photos += weighing(read_footage(path), total / len(args.sequences))

@@ -14,9 +14,9 @@ MARGIN = 0.1  # of the height, around the box
 
 
 def lone_people(photo: Photo) -> list[Floats]:
-    """The boxes of whole, sharp people who touch nobody else."""
+    """The boxes of whole, sharp people who touch nobody else. A pasted figure is taught as certain."""
     lone = []
-    for box in photo.subjects:
+    for box in photo.subjects if np.all(np.equal(photo.certainty, 1)) else ():
         shared = (np.minimum(photo.boxes[:, 2:], box[2:]) - np.maximum(photo.boxes[:, :2], box[:2])).clip(0).prod(1)
         if box[3] - box[1] >= SMALLEST_HEIGHT and shared.sum() < 1.1 * (box[2:] - box[:2]).prod():
             lone.append(box)

@@ -64,14 +64,14 @@ def detection_loss(outputs: Tensor, truth: list[Tensor], cells: Tensor) -> tuple
     reach = outputs[..., 1:].clamp(max=LONGEST_LOG_DISTANCE).exp() * cells[:, 2:]
     boxes = torch.cat([cells[:, :2] - reach[..., :2], cells[:, :2] + reach[..., 2:]], -1)
     scores, targets = logits.sigmoid(), torch.zeros_like(logits)
-    wanted = outputs.new_zeros((*logits.shape, 9))
+    wanted = outputs.new_zeros((*logits.shape, 10))
     ignored = torch.zeros_like(logits, dtype=torch.bool)
     for picture, rows in enumerate(truth):
         people, unsure = rows[rows[:, 8] > 0], rows[rows[:, 8] == 0, None]
         ignored[picture] = ((cells[:, :2] > unsure[..., 4:6]) & (cells[:, :2] < unsure[..., 6:8])).all(-1).any(0)
         if len(people):
             taken, owners, quality = assign(scores[picture], boxes[picture], people, cells)
-            wanted[picture, taken], targets[picture, taken] = owners, quality
+            wanted[picture, taken], targets[picture, taken] = owners, quality * owners[:, 9]
     total, positive = targets.sum().clamp(min=1), targets > 0
     # A focal loss would leave clutter with middling scores, and those keep a tracker's dead tracks alive.
     miss_cost = logits.new_tensor(MISS_COST)

@@ -29,13 +29,14 @@ ANY_POSE_TILES = 0.22  # the share built around anybody: seated, lying, half hid
 TURNED_POSES = 0.35  # the share of those turned by any angle, as under a camera that looks straight down
 SCENERY_TILES = 0.24  # the share taken from pictures of nobody; the rest show anything
 LOOKALIKE_SCENERY = 0.75  # the share of those built around a lookalike, once there are any
-WHOLE, SEEN, TRUST = slice(0, 4), slice(4, 8), 8
+WHOLE, SEEN, TRUST, CERTAINTY = slice(0, 4), slice(4, 8), 8, 9
 
 
 @dataclass(frozen=True)
 class Mosaic:
     image: Image
-    # (n, 9): corners of the box to predict, corners of its part in view, weight of the box loss. 0 there ignores it.
+    # (n, 10): corners of the box to predict, corners of its part in view, weight of the box loss (0 ignores the box),
+    # and the certainty that it is a person
     people: Floats32
 
 
@@ -62,7 +63,7 @@ class Mosaics:
             people = self._crowd(tile, people)
             self._obstruct(tile, people)
             canvas[top:bottom, left:right] = self._relit(tile)
-            found.append(people + np.append(np.tile((left, top), 4), 0))
+            found.append(people + np.append(np.tile((left, top), 4), (0, 0)))
         return Mosaic(degrade(self.random, canvas), np.vstack(found).astype(np.float32))
 
     def _layout(self) -> list[tuple[int, int, int, int]]:
@@ -132,7 +133,7 @@ class Mosaics:
         shift = room / 2 - linear @ centre
         warp = np.c_[linear, shift + linear.sum(1) / 2 - 0.5]  # OpenCV counts from the first pixel's centre
         tile = cv2.warpAffine(photo.image, warp, room.astype(int).tolist(), borderValue=(114, 114, 114))
-        people = in_view(_warped(photo.boxes, linear, shift), photo.whole & (not angle), room)
+        people = in_view(_warped(photo.boxes, linear, shift), photo.whole & (not angle), room, photo.certainty)
         ignored = in_view(_warped(photo.ignored, linear, shift), np.zeros(len(photo.ignored), bool), room)
         ignored[:, TRUST] = 0
         return cast(Image, tile), np.vstack([people, ignored])
@@ -208,12 +209,13 @@ def _warped(boxes: Floats, linear: Floats, shift: Floats) -> Floats:
     return np.hstack([middles - halves, middles + halves])
 
 
-def in_view(boxes: Floats, whole: Flags, room: Floats) -> Floats:
+def in_view(boxes: Floats, whole: Flags, room: Floats, certainty: Floats | float = 1.0) -> Floats:
     """Rows of `Mosaic.people` for the boxes that show enough of themselves in a tile of size `room`."""
     seen = boxes.clip(0, np.tile(room, 2))
     extent = seen[:, 2:] - seen[:, :2]
     enough = extent.prod(1) > LEAST_VISIBLE * (boxes[:, 2:] - boxes[:, :2]).prod(1)
-    rows = np.c_[np.where(whole[:, None], boxes, seen), seen, np.where(whole, 1, PARTIAL_BOX_TRUST)]
+    trust = np.where(whole, 1, PARTIAL_BOX_TRUST)
+    rows = np.c_[np.where(whole[:, None], boxes, seen), seen, trust, np.broadcast_to(certainty, len(boxes))]
     return cast(Floats, rows[enough & (extent.min(1) > 2) & (extent.max(1) > SHORTEST_PERSON)])
 
 

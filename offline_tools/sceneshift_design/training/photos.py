@@ -24,6 +24,7 @@ class Photo:
     whole: Flags  # (n,): the box holds the whole body, so it still does when part is hidden
     weight: float = 1.0  # how often the picture is drawn, relative to others
     ignored: Floats = field(default_factory=lambda: np.empty((0, 4)))  # where there may or may not be somebody
+    certainty: Floats | float = 1.0  # (n,): below 1 for a box that a teacher doubted
 
     @property
     def subjects(self) -> Floats:
@@ -37,14 +38,14 @@ class IndexRow(msgspec.Struct):
     weight: Annotated[float, msgspec.Meta(gt=0)] = 1.0
 
 
-def photo_of_visible_parts(image: Image, boxes: Floats, weight: float) -> Photo:
+def photo_of_visible_parts(image: Image, boxes: Floats, weight: float, certainty: Floats | float = 1.0) -> Photo:
     """Photo collections box only what shows. A tall box clear of the top and bottom is taken for a whole body."""
     widths, heights = (boxes[:, 2:] - boxes[:, :2]).T
     upright = (widths > UPRIGHT_WIDTHS[0] * heights) & (widths < UPRIGHT_WIDTHS[1] * heights)
     whole = upright & (boxes[:, 1] > 1) & (boxes[:, 3] < image.shape[0] - 2)
     # A tight box pulses with every stride. Drawing its width towards the usual one makes a track steadier.
     growth = whole * (widths**0.6 * (WALKER_WIDTH * heights) ** 0.4 - widths) / 2
-    return Photo(image, boxes + np.outer(growth, (-1, 0, 1, 0)), whole, weight)
+    return Photo(image, boxes + np.outer(growth, (-1, 0, 1, 0)), whole, weight, certainty=certainty)
 
 
 def covered(boxes: Floats, cover: Floats) -> Floats:

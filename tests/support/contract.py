@@ -42,6 +42,6 @@ def checked(name, message):
 
 def heard(subscriber, name):
     """The checked contents of a topic, such as `events` or `zones/hall`, in either encoding. None is an empty one."""
-    kind = {"zones": "zone", "lines": "line"}.get(name.partition("/")[0], name)
+    kind = {"zones": "zone", "lines": "line", "areas": "area"}.get(name.partition("/")[0], name)
     contents = [read_payload(name, payload) for payload in subscriber.payloads(name)]
     return [None if content is None else checked(kind, content) for content in contents]

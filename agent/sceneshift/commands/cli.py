@@ -15,6 +15,7 @@ COMMANDS = {
     "status": ("sceneshift.commands.status", "show what the agent is doing and which artifacts it has"),
     "doctor": ("sceneshift.commands.doctor", "check the config, camera, broker, artifact and speed"),
     "accept-view": ("sceneshift.commands.accept_view", "take what a moved camera now shows for its right view"),
+    "occupancy": ("sceneshift.commands.occupancy", "show how many people each area holds, or correct one"),
     "record": ("sceneshift.commands.record", "save sampled footage for the next design"),
     "counts": ("sceneshift.commands.counts", "print the stored 15-minute counts as CSV"),
     "audit": ("sceneshift.commands.audit", "compare the crossings counted in a clip with a person's own tally"),

@@ -14,11 +14,13 @@ from sceneshift.config.file import load_config
 from sceneshift.errors import BadInput
 from sceneshift.fleet.active import active_artifact
 from sceneshift.outputs.drawing import annotated_picture
+from sceneshift.outputs.privacy import blurred
 from sceneshift.pipeline.assembly import build_pipeline
+from sceneshift.pipeline.pipeline import SIGHTED_SHARE
 from sceneshift.runner.runner import Runner
 from sceneshift.selection.settings import HIGHEST_FPS, SelectionSettings
 from sceneshift.system.storage import write_atomically
-from sceneshift.values import Detections, Frame, Image
+from sceneshift.values import Box, Detections, Frame, Image
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -42,9 +44,10 @@ def run(args: argparse.Namespace) -> None:
             raise BadInput(
                 f"{picture}: is {image.shape[1]}×{len(image)}, and the limit is {LONGEST_SIDE} pixels a side"
             )
-        combo, found = _detect(image, artifact, config.selection, runner)
+        combo, found, sighted = _detect(image, artifact, config.selection, runner)
         if args.output:
             args.output.mkdir(parents=True, exist_ok=True)
+            image = blurred(image, sighted) if config.outputs.privacy.blur else image
             write_atomically(
                 targets[picture], cv2.imencode(".jpg", annotated_picture(image, found, combo))[1].tobytes()
             )
@@ -52,15 +55,18 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps({"file": name} | fields), flush=True)
 
 
-def _detect(image: Image, artifact: Artifact, settings: SelectionSettings, runner: Runner) -> tuple[str, Detections]:
+def _detect(
+    image: Image, artifact: Artifact, settings: SelectionSettings, runner: Runner
+) -> tuple[str, Detections, list[Box]]:
     """As the first frame of a camera of its own, since one picture says nothing of the next."""
     size = (image.shape[1], image.shape[0])
     pipeline = build_pipeline(artifact, settings, FixedFraming(size, HIGHEST_FPS), runner)
     job = pipeline.plan(Frame(1, 0.0, 0.0, size, image))
     assert job, "a first frame is never idle"
     found = runner.run(job).detections
-    sure = found.scores >= pipeline.selector.adjustment(job.combo).threshold_for(job.combo)
-    return job.combo.name, Detections(found.boxes[sure], found.scores[sure])
+    threshold = pipeline.selector.adjustment(job.combo).threshold_for(job.combo)
+    sure, sighted = found.scores >= threshold, found.boxes[found.scores >= SIGHTED_SHARE * threshold].tolist()
+    return job.combo.name, Detections(found.boxes[sure], found.scores[sure]), sighted
 
 
 def _targets(pictures: list[Path], folder: Path) -> dict[Path, Path]:

@@ -28,6 +28,7 @@ from sceneshift.config.cameras import Keys
 from sceneshift.config.file import build_config, read_keys
 from sceneshift.config.in_force import saved_in_words, shapes_in_force
 from sceneshift.config.parts import Config
+from sceneshift.counting.areas import check_areas
 from sceneshift.detectors.backend import Backend
 from sceneshift.errors import BadInput
 from sceneshift.fleet.active import active_artifact_path
@@ -90,8 +91,10 @@ def _despite_errors(part: str, findings: Iterator[Finding]) -> Iterator[Finding]
 
 
 def _shapes(own: Keys, path: Path | None, flags: Mapping[str, Any], status: dict[str, Any] | None) -> Iterator[Finding]:
-    """Silent while they are the file's."""
-    _, notes = shapes_in_force(own, path, flags)
+    """Silent while they are the file's, and every area's lines are among them."""
+    keys, notes = shapes_in_force(own, path, flags)
+    config = build_config(keys, path, flags)
+    check_areas(config.outputs.areas, {c.name: [line.name for line in c.counting.lines] for c in config.cameras})
     if path is None and status and status.get("saved_shapes"):
         notes = [saved_in_words(status["saved_shapes"])]
     yield from (Finding("ok", "shapes", note) for note in notes)

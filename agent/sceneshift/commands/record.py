@@ -48,7 +48,8 @@ def run(args: argparse.Namespace) -> None:
         signal.signal(number, lambda *_: stop.set())
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under `nohup`
         signal.signal(signal.SIGHUP, lambda *_: stop.set())
-    state_dir = state_directory(service_config(args.config, {"state_dir": args.state_dir}).state_dir)
+    config = service_config(args.config, {"state_dir": args.state_dir})
+    state_dir = state_directory(config.state_dir)
     cameras = _wanted_cameras(args, state_dir)
     openers = [_opener(camera, state_dir, may_borrow=args.source is None) for camera in cameras]
     if args.output.is_file():
@@ -64,6 +65,8 @@ def run(args: argparse.Namespace) -> None:
                 raise BadInput(f"{folder}: holds {megabytes:g} MB already, or its disk is nearly full")
             sample = _sample_footage if _is_footage(camera) else _sample_camera
             jobs.append(partial(_fill, folder, clips, partial(sample, open_anew, clips, args, stop)))
+        if config.outputs.privacy.blur:
+            log.info("note: [privacy] blur does not apply to these clips, since detectors must learn from them")
         with ThreadPoolExecutor(len(jobs)) as pool:
             for job in [pool.submit(job) for job in jobs]:
                 job.result()

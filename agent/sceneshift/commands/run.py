@@ -13,6 +13,7 @@ from typing import get_args
 import msgspec
 
 from sceneshift.capture.camera import Camera
+from sceneshift.commands import occupancy
 from sceneshift.commands.assembly import Agent
 from sceneshift.commands.config_keeper import ConfigKeeper
 from sceneshift.commands.options import add_camera
@@ -88,4 +89,5 @@ def _answer_locally(state_dir: Path, agent: Agent, reloader: Reloader) -> None:
         local.DROP_PUSHED: partial(reloader.answer, drop_pushed=True),
         local.DROP_SAVED: partial(reloader.answer, drop_saved=True),
     }
-    local.serve(state_dir, {local.STATUS: send_status, local.FRAMES: send_frames, **reloads})
+    correct = partial(occupancy.answer, agent.reporter.areas.correct)
+    local.serve(state_dir, {local.STATUS: send_status, local.FRAMES: send_frames, local.CORRECT: correct, **reloads})

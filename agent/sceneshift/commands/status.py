@@ -50,6 +50,7 @@ def _agent_rows(status: dict[str, Any] | None) -> Iterator[tuple[str, str]]:
     else:
         yield "camera", _state(status)
         yield "speed", ", ".join([*_speed(status), *limit])
+    yield from (("area", f"{name}: {area['occupancy']} inside") for name, area in status.get("areas", {}).items())
     heat = "" if status["temperature"] is None else f", {status['temperature']:.0f} °C"
     yield "load", f"{status['cpu']:.2f} cores, {status['memory_mb']:.0f} MB{heat}"
     if status.get("detections_capped"):

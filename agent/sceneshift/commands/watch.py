@@ -31,7 +31,7 @@ _QUIET_SECONDS = 2.0  # MQTT does not say when the last retained message has com
 Heard = list[paho.MQTTMessage] | str
 """What arrived in one turn, or why the broker is not connected."""
 
-Later = dict[str, list[str]]
+Later = dict[tuple[str, bytes], list[str]]  # a topic and what its message holds, and what to subscribe to then
 """For a status topic, what to subscribe to once it tells of [[cameras]]."""
 
 
@@ -63,9 +63,10 @@ def run(args: argparse.Namespace) -> int:
         heard = _at_present(settings, [f"{root}/{name}" for root in roots for name in watch_problems.TOPICS], {})
         parts = [(*_addressee(settings.prefix, message), bytes(message.payload)) for message in heard]
         return watch_problems.report(parts, devices, expected, args)
-    topics = [f"{root}/{name}" for root in roots for name in (*own, *of_cameras * (not devices))]
-    # A broker may allow few subscriptions, so a named device's cameras are asked for once it is known to have some.
-    later = {f"{root}/status": [f"{root}/{name}" for name in of_cameras] for root in roots}
+    topics = [f"{root}/{name}" for root in roots for name in (*own, *(*of_cameras, "areas/+") * (not devices))]
+    # A broker may allow few subscriptions, so a named device's cameras and areas are asked for once it shows some.
+    later = {(f"{root}/status", b'"cameras":'): [f"{root}/{name}" for name in of_cameras] for root in roots}
+    later |= {(f"{root}/status", b'"areas":'): [f"{root}/areas/+"] for root in roots}
     if args.once:
         fleet = Fleet()
         messages = _at_present(settings, topics, later)
@@ -190,8 +191,9 @@ def _session(settings: MqttSettings, topics: list[str], later: Later) -> Iterato
             if retained:
                 retained.hear(messages)
             for message in messages:
-                if message.topic in later and b'"cameras":' in message.payload:
-                    subscribe(later.pop(message.topic))
+                for topic, sign in list(later):
+                    if message.topic == topic and sign in message.payload:
+                        subscribe(later.pop((topic, sign)))
             yield messages
             messages.clear()
     raise _Ended(cause)

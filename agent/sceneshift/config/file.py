@@ -12,6 +12,7 @@ from sceneshift.capture.settings import names_camera
 from sceneshift.config.cameras import CAMERA_KEYS, Keys, check_known
 from sceneshift.config.fingerprint import config_hash
 from sceneshift.config.parts import Config, compose
+from sceneshift.counting.areas import Area
 from sceneshift.errors import BadInput
 from sceneshift.messages.identity import default_device_name
 from sceneshift.mqtt.settings import is_topic_level
@@ -43,6 +44,8 @@ def build_config(keys: Keys, path: Path | None, flags: Mapping[str, Any]) -> Con
     names = [camera["name"] for camera in settings.get("cameras", ())]
     check_known(wanted := given.pop("cameras", names), names)
     cameras = settings["cameras"] = [camera for camera in settings.get("cameras", ()) if camera["name"] in wanted]
+    if len(cameras) < len(names) and "areas" in settings:  # with a door unwatched, an area's count would be wrong
+        settings["areas"] = [a for a in settings["areas"] if all(c in wanted for c, _ in Area(**a).doors)]
     if "source" in given and len(cameras) > 1:
         raise BadInput(f"SOURCE can stand in for one camera; say which with --camera: {', '.join(wanted)}")
     for key, value in given.items():

@@ -42,7 +42,8 @@ def shapes_in_force(own: Keys, path: Path | None, flags: Mapping[str, Any]) -> t
     state_dir, keys, notes = state_directory(named), own, []
     if takes_pushes(own) and (push := read_ledger(state_dir).current):
         cameras = {None, *(table["name"] for table in own.get("cameras", ()))}
-        if pushed := [o for o in still_standing(push.overrides, own) if o.key in KINDS and o.camera in cameras]:
+        standing = (each for each in still_standing(push.overrides, own) if each.camera in cameras)
+        if pushed := [each for each in standing if each.key.partition(".")[0] in (*KINDS, "areas")]:
             keys = overlaid(own, pushed)
             names = [f"{each.camera}/{each.key}" if each.camera else each.key for each in pushed]
             notes.append(f"a pushed config sets {', '.join(names)}, in place of the file's")

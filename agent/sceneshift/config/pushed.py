@@ -18,6 +18,7 @@ from sceneshift.fleet.config_ledger import Override
 PUSHABLE = frozenset(
     {"source", "priority", "fps", "effort", "combo", "policy", "idle", "threads", "cpu_share", "max_temperature"}
     | {"zones", "lines", "masks", "counting.anchor", "counting.margin", "mqtt.url", "mqtt.keepalive"}
+    | {"areas", "ground.picture", "ground.metres"}
     | {f"camera.{key}" for key in ("width", "height", "fps", "rotate", "flip", "pixel_aspect", "sensor_mode")}
     | {f"camera.{key}" for key in ("timeout", "frozen_after", "max_lag", "snapshot_fps", "decoder", "decoder_threads")}
     | {"camera.ignore_faults", "home_assistant.enabled", "home_assistant.discovery_prefix"}
@@ -27,7 +28,7 @@ _OWNERS_ONLY = {
     "decides what the device trusts": ("flashing", "artifact", "mqtt.ca_file", "camera.ca_file", "camera.verify"),
     "names a command or a library": ("camera.command", "backend", "delegate"),
     "names a place to write": ("state_dir", "outputs", "events_file", "engine_cache", "serial"),
-    "decides who gets pictures": ("live_view", "clips"),
+    "decides who gets pictures": ("live_view", "clips", "privacy"),
     "names a secret": ("mqtt.password_file", "mqtt.cert_file", "mqtt.key_file", "camera.password_file"),
     "says who the device is": ("device", "mqtt.prefix", "mqtt.username", "mqtt.client_id"),
     "is for footage": ("realtime",),

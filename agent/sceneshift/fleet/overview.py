@@ -18,6 +18,8 @@ _EVENTS = {
     "enter": "track {track} entered {zone}",
     "exit": "track {track} left {zone} after {dwell:.1f} s",
     "cross": "track {track} crossed {line}: {direction}",
+    "capacity": "area {area} holds {occupancy}, and its capacity is {capacity}",
+    "occupancy": "area {area} {reason} from {was} to {occupancy}",
     "switch": "runs {combo} ({reason}): {detail}",
     "camera": "camera {camera}: {detail}",
     "artifact": "artifact {artifact}, {change}: {detail}",
@@ -50,6 +52,7 @@ class _Device:
     availability: str = "unknown"
     cameras: defaultdict[str, _Camera] = field(default_factory=lambda: defaultdict(_Camera))  # "" is a single source
     named: list[str] = field(default_factory=list)  # the [[cameras]] of its latest status
+    areas: list[str] = field(default_factory=list)
     run: str = ""
     seq: int = 0
     ids: deque[str] = field(default_factory=lambda: deque(maxlen=_REMEMBERED_IDS))
@@ -63,7 +66,8 @@ class _Device:
         """What an absent device left on the broker is not shown as if it were current."""
         if self.availability != "online":
             return [(name, self.availability, *"-" * 5, "")]
-        return [(_label(name, camera), *self.cameras[camera].row()) for camera in self.named or [""]]
+        rows = [(_label(name, camera), *self.cameras[camera].row()) for camera in self.named or [""]]
+        return rows + [(name, "areas", *"-" * 5, "; ".join(self.areas))] * bool(self.areas)
 
 
 class Fleet:
@@ -126,6 +130,7 @@ def _note_status(device: _Device, status: Message) -> None:
         behind = "yielding" if fields.get("yielding") else "over budget" if fields["over_budget"] else "online"
         camera.state = behind if fields["camera"] == "ok" else f"camera {fields['camera']}"
     device.named = list(named)
+    device.areas = [f"{name} {area['occupancy']} inside" for name, area in status.get("areas", {}).items()]
     if named:
         device.cameras.pop("", None)
 

@@ -1,4 +1,4 @@
-"""How `status`, `doctor`, `record` and `reload` reach the running agent: a socket named after its state directory.
+"""How `status`, `doctor`, `reload` and the like reach the running agent: a socket named after its state directory.
 
 The name is in Linux's abstract namespace, so there is no file to write, to go stale or to get the wrong owner.
 """
@@ -17,7 +17,7 @@ import msgspec
 
 log = logging.getLogger(__name__)
 
-STATUS, FRAMES, RELOAD, DROP_PUSHED, DROP_SAVED = b"S", b"F", b"R", b"D", b"V"
+STATUS, FRAMES, RELOAD, DROP_PUSHED, DROP_SAVED, CORRECT = b"S", b"F", b"R", b"D", b"V", b"C"
 _PATIENCE_SECONDS = 5.0
 _PEER = struct.Struct("3i")  # process, user, group
 

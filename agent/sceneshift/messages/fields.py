@@ -1,5 +1,6 @@
 """The public messages. `docs/mqtt.md` is their reference."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from sceneshift.messages.identity import Identity
@@ -14,8 +15,10 @@ def heading(identity: Identity) -> Message:
     return fields if identity.camera is None else fields | {"camera_name": identity.camera}
 
 
-def tracks_message(identity: Identity, result: Result) -> Message:
+def tracks_message(identity: Identity, result: Result, on_floor: Mapping[int, Message] | None = None) -> Message:
+    """`on_floor` has further fields for each track, by its id."""
     frame = result.frame
+    tracks = [_track_fields(rounded(track)) for track in result.tracks]
     return heading(identity) | {
         "frame": frame.number,
         "time": round(frame.stamp, 4),
@@ -23,7 +26,7 @@ def tracks_message(identity: Identity, result: Result) -> Message:
         "height": frame.size[1],
         "combo": result.combo,
         "scenario": result.scenario,
-        "tracks": [_track_fields(rounded(track)) for track in result.tracks],
+        "tracks": [track | on_floor[track["id"]] for track in tracks] if on_floor else tracks,
     }
 
 

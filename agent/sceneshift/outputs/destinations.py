@@ -5,10 +5,12 @@ import logging
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from sceneshift.counting.areas import check_areas
 from sceneshift.counting.counter import PeopleCounter
 from sceneshift.counting.places import shapes
 from sceneshift.counting.settings import CountingSettings
 from sceneshift.errors import BadInput
+from sceneshift.outputs.areas.keeper import AreaKeeper
 from sceneshift.outputs.context import CameraContext, RunContext
 from sceneshift.outputs.fanout import Fanout
 from sceneshift.outputs.files import check_files, open_files, open_standard_output
@@ -21,6 +23,7 @@ log = logging.getLogger(__name__)
 
 def check_outputs(settings: OutputSettings, context: RunContext, cameras: Sequence[CameraContext]) -> None:
     """All that can be refused. It opens and changes nothing."""
+    check_areas(settings.areas, {c.name: [line.name for line in c.counter.settings.lines] for c in cameras})
     if settings.home_assistant.enabled and context.link is None:
         raise BadInput("Home Assistant is enabled, but no broker is named: set mqtt.url or give --mqtt")
     if settings.live_view.enabled and settings.live_view.token_file:
@@ -33,7 +36,11 @@ def check_outputs(settings: OutputSettings, context: RunContext, cameras: Sequen
 
 
 def open_outputs(
-    settings: OutputSettings, context: RunContext, cameras: Sequence[CameraContext], earlier: Fanout | None = None
+    settings: OutputSettings,
+    context: RunContext,
+    cameras: Sequence[CameraContext],
+    areas: AreaKeeper,
+    earlier: Fanout | None = None,
 ) -> Fanout:
     """Call `check_outputs` first. This also gives each counter the totals of earlier runs."""
     identity, link = context.identity, context.link
@@ -46,7 +53,7 @@ def open_outputs(
 
             places = {camera.name: list(_shapes_of(camera)) for camera in cameras}
             removed = {name: history.removed for name, history in (histories | former).items()}
-            announce(settings.home_assistant, identity.device, link, places, removed)
+            announce(settings.home_assistant, identity.device, link, places, removed, areas.names, areas.removed)
     if settings.live_view.enabled:
         with _optional("the live view", context):
             from sceneshift.outputs.live.opening import open_live_view

@@ -8,6 +8,7 @@ import numpy as np
 
 from sceneshift.counting.counter import Counts
 from sceneshift.counting.settings import CountingSettings
+from sceneshift.outputs.privacy import viewable
 from sceneshift.values import Box, Detections, Image, Result
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
@@ -16,7 +17,7 @@ _ZONE, _LINE, _MASK = [248.0, 189.0, 56.0], [36.0, 191.0, 251.0], [150.0, 150.0,
 
 
 def annotated_frame(result: Result, settings: CountingSettings, counts: Counts | None) -> Image:
-    image = result.frame.image.copy()
+    image = viewable(result)
     scale = _scale_for(image)
     if counts:
         _draw_places(image, settings, counts, scale)

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import threading
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import TypeVar, cast
 
 from sceneshift.counting.counter import Counts
@@ -23,8 +23,8 @@ class Outputs:
         self._identity, self._sequence, self._lock = identity, sequence, lock
         self.sinks: list[Sink] = []
 
-    def tracks(self, result: Result, *, trusted: bool = True) -> None:
-        message = tracks_message(self._identity, result) | ({} if trusted else {"trusted": False})
+    def tracks(self, result: Result, on_floor: Mapping[int, Message] | None = None, *, trusted: bool = True) -> None:
+        message = tracks_message(self._identity, result, on_floor) | ({} if trusted else {"trusted": False})
         with self._lock:
             for sink in self.sinks:
                 sink.frame(result, message)

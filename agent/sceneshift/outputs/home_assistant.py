@@ -23,16 +23,34 @@ _TOTAL = _PEOPLE | {
 _OCCUPANCY = {"platform": "binary_sensor", "device_class": "occupancy"}
 
 Places = Mapping[str | None, Iterable[Place]]  # by camera
+Entities = dict[str, Message]
 
 
-def announce(settings: HomeAssistantSettings, device: str, link: Link, places: Places, removed: Places) -> None:
+def announce(
+    settings: HomeAssistantSettings,
+    device: str,
+    link: Link,
+    places: Places,
+    removed: Places,
+    areas: Iterable[str] = (),
+    removed_areas: Iterable[str] = (),
+) -> None:
     """Each of the [[cameras]] is a device of its own, which can be put in a room. A single `source` is the board's.
 
     `removed` also has the cameras that are gone. The link repeats a retained message on every connection, and Home
     Assistant's own restart is heard here.
     """
+    of_areas: dict[str | None, tuple[Entities, Entities]]
+    of_areas = {None: (_area_entities(areas, link.topic), _area_entities(removed_areas, link.topic))}
     senders = [
-        _discovery(settings, Identity(device, camera=name), link, places.get(name), removed.get(name, ()))
+        _discovery(
+            settings,
+            Identity(device, camera=name),
+            link,
+            places.get(name),
+            removed.get(name, ()),
+            *of_areas.get(name, ({}, {})),
+        )
         for name in dict.fromkeys([None, *places, *removed])
     ]
 
@@ -45,9 +63,18 @@ def announce(settings: HomeAssistantSettings, device: str, link: Link, places: P
 
 
 def _discovery(
-    settings: HomeAssistantSettings, who: Identity, link: Link, places: Iterable[Place] | None, removed: Iterable[Place]
+    settings: HomeAssistantSettings,
+    who: Identity,
+    link: Link,
+    places: Iterable[Place] | None,
+    removed: Iterable[Place],
+    more: Entities,
+    once: Entities,
 ) -> Callable[[], None]:
-    """What sends one device's description. `places` is None where it has no camera."""
+    """What sends one device's description. `places` is None where it has no camera.
+
+    `more` are further entities, and `once` those that it may have had.
+    """
     board_id, release = _identifier(f"{link.prefix}_{who.device}"), version("sceneshift")
     device_id = _identifier(f"{link.prefix}_{who.device}" + (f"/{who.camera}" if who.camera else ""))
     topic = f"{settings.discovery_prefix}/device/{device_id}/config"
@@ -58,10 +85,12 @@ def _discovery(
         return link.topic(name if name == "availability" else who.topic(name))
 
     entities = {} if places is None else _counting_entities(places, topic_of)
-    entities |= _diagnostic_entities(topic_of("status"), of_board=who.camera is None)
+    entities |= _diagnostic_entities(topic_of("status"), of_board=who.camera is None) | more
     components = {key: entity | {"unique_id": f"{device_id}_{key}"} for key, entity in entities.items()}
     # Home Assistant keeps an entity that is merely left out. It removes one that has nothing but its platform.
-    removals = {key: {"platform": entity["platform"]} for key, entity in _counting_entities(removed, topic_of).items()}
+    removals = {
+        key: {"platform": entity["platform"]} for key, entity in (_counting_entities(removed, topic_of) | once).items()
+    }
     device = {"identifiers": [device_id], "name": who.device, "model": "Sceneshift", "sw_version": release}
     if who.camera:
         device |= {"name": f"{who.device} {who.camera}", "model": "Sceneshift camera", "via_device": board_id}
@@ -83,7 +112,7 @@ def _discovery(
     return send
 
 
-def _counting_entities(places: Iterable[Place], topic_of: Callable[[str], str]) -> dict[str, Message]:
+def _counting_entities(places: Iterable[Place], topic_of: Callable[[str], str]) -> Entities:
     # Without the camera these are unavailable, where 0 would switch the lights off. Totals stay true.
     seen = {
         "availability": [
@@ -119,7 +148,17 @@ def _counting_entities(places: Iterable[Place], topic_of: Callable[[str], str]) 
     return entities
 
 
-def _diagnostic_entities(status: str, *, of_board: bool) -> dict[str, Message]:
+def _area_entities(areas: Iterable[str], topic_of: Callable[[str], str]) -> Entities:
+    entities = {}
+    for name in areas:
+        key, topic = f"area_{_identifier(name)}", topic_of(f"areas/{name}")
+        inside = _reading(f"{name} inside", topic, "value_json.occupancy", icon="mdi:account-group")
+        full = _reading(f"{name} full", topic, "'ON' if value_json.full else 'OFF'", icon="mdi:account-cancel")
+        entities |= {f"{key}_inside": _PEOPLE | inside, f"{key}_full": {"platform": "binary_sensor"} | full}
+    return entities
+
+
+def _diagnostic_entities(status: str, *, of_board: bool) -> Entities:
     sensor = {"platform": "sensor", "entity_category": "diagnostic"}
     measured = sensor | {"state_class": "measurement"}
     problem = sensor | {"platform": "binary_sensor", "device_class": "problem"}

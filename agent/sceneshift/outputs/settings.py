@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from sceneshift.counting.areas import MOST_AREAS, Area
+
 
 class PublishSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     tracks: bool = True
@@ -43,9 +45,15 @@ class LiveViewSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown
             raise ValueError("allow_changes needs a token_file, or any user of this machine could make changes")
 
 
+class PrivacySettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    blur: bool = False
+
+
 class OutputSettings(msgspec.Struct, frozen=True, kw_only=True):
     outputs: tuple[str, ...] = ()
     events_file: str | None = None
+    areas: Annotated[tuple[Area, ...], msgspec.Meta(max_length=MOST_AREAS)] = ()
+    privacy: PrivacySettings = PrivacySettings()
     publish: PublishSettings = PublishSettings()
     serial: SerialSettings = SerialSettings()
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()

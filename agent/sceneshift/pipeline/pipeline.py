@@ -10,12 +10,13 @@ from sceneshift.selection.band import Band, on_whole_frame
 from sceneshift.selection.selector import Selector
 from sceneshift.tracking.camera_motion import CameraMotion, Motion
 from sceneshift.tracking.tracker import Tracker
-from sceneshift.values import Demand, Frame, Image, Result, Size, Switch, Track
+from sceneshift.values import Box, Demand, Frame, Image, Result, Size, Switch, Track
 from sceneshift.values.clock import Clock
 from sceneshift.values.family import Combo
 from sceneshift.values.jobs import Job, JobResult
 from sceneshift.values.thumbnails import FrameSummaries, FromPixels
 
+SIGHTED_SHARE = 0.5  # of the threshold; a weaker detection is not even blurred
 _IDLE_LOOK_SECONDS = 0.19  # between the frames of an empty, still scene that are checked for a change
 
 
@@ -81,10 +82,10 @@ class Pipeline:
     def absorb(self, done: JobResult | None) -> Result:
         """Takes the result of the job that `plan` gave, or None if it gave none."""
         self._detected = done is not None
-        tracks, capped = self._track(done) if done else ([], False)
+        tracks, capped, sighted = self._track(done) if done else ([], False, [])
         switches, self._switches = self._switches, []
         combo, scenario, ended = self.selector.combo.name, self.selector.scenario, self.tracker.take_ended()
-        return Result(self._frame, combo, scenario, tracks, ended, switches, self._detected, capped)
+        return Result(self._frame, combo, scenario, tracks, ended, switches, self._detected, capped, sighted)
 
     def analyse(self) -> Job | None:
         """Learns of the scene. Now and then it gives a probe: another combo to try on the same frame."""
@@ -121,8 +122,8 @@ class Pipeline:
         self.tracker.forget_all()
         self.tracker.take_ended()
 
-    def _track(self, done: JobResult) -> tuple[list[Track], bool]:
-        """Also says whether the limit on detections left somebody out."""
+    def _track(self, done: JobResult) -> tuple[list[Track], bool, list[Box]]:
+        """Also says whether the limit on detections left somebody out, and what may have been a person."""
         self.selector.observe_detection(self._seconds_of(done))
         self._absorbed_at = self._clock.now()
         frame, detections, seen_as = self._frame, done.detections, done.job.combo
@@ -134,7 +135,8 @@ class Pipeline:
         tracks = self.tracker.update(frame.captured, frame.size, detections, threshold, self._motion, seen_as.caution)
         self._clock.charge("tracking")
         self._tracks = adjustment.reshaped(tracks)
-        return self._tracks, detections.best_dropped >= threshold
+        sighted = detections.boxes[detections.scores >= SIGHTED_SHARE * threshold].tolist()
+        return self._tracks, detections.best_dropped >= threshold, sighted
 
     def _spares_detector(self) -> bool:
         if self._stillness is None:

@@ -119,7 +119,7 @@ class Service:
     def _report(self) -> None:
         """The watchdog is fed from here, so a pipeline that hangs starves it and a missing camera does not."""
         self._next_status = time.monotonic() + _STATUS_SECONDS
-        device = self._meter.status() | self._updates.report() | self._more_status()
+        device = self._meter.status() | self._updates.report() | self._more_status() | self._reporter.areas.status()
         celsius, pacer = self._thermometer.celsius(), self._runner.pacer
         pacer.observe_board(celsius, self._meter.children.cores)
         device |= {

@@ -3,6 +3,7 @@
 A box is always left, top, width, height, in source pixels counted from 0. It may reach outside the frame.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -95,6 +96,8 @@ class Result:
     switches: list[Switch]  # changes of combo since the result before
     detected: bool = True  # False when an empty, still scene spared the detector, or the effort left the frame out
     capped: bool = False  # the limit on detections left somebody out
+    sighted: Sequence[Box] = ()  # all that the detector took for somebody, however faintly
+    blur: Sequence[Box] = ()  # what a picture for viewing must not show
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ def test_flags_override_the_file_key_by_key(read):
         ("[mqtt]\nhost = 'x'", "`mqtt.host`; the valid names under [mqtt] are ca_file, cert_file,"),
         ("[mqtt]\nport = 1883", "`mqtt.port`; the valid names under [mqtt] are"),
         ("[serial]\nparity = 'even'", "the valid names under [serial] are baud, port"),
-        ("confidence = 0.5", "`confidence`; the valid names above the first table are artifact,"),
+        ("confidence = 0.5", "`confidence`; the valid names above the first table are areas, artifact,"),
         ("enabled = true", "`enabled`; the valid names above the first table are"),
         ("[logging]\nlevel = 'debug'", "`logging`; the valid names above the first table are"),
         ("[camera]\nrotate = 45", "`camera.rotate`: expected one of 0, 90, 180, 270"),

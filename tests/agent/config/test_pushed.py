@@ -58,7 +58,10 @@ def pushed_onto(own, pushed):
 
 def test_every_key_is_either_pushable_or_the_owners_alone():
     """A new key goes into one of the two lists in config/pushed.py, and into docs/changing-the-config.md."""
-    defaults = msgspec.json.decode(msgspec.json.encode(msgspec.convert({"cameras": [{"name": "a"}]}, ConfigFile)))
+    square = [[0, 0], [1, 0], [1, 1], [0, 1]]
+    ground = {"ground": {"picture": square, "metres": square}}
+    every_table = msgspec.convert({"cameras": [{"name": "a"} | ground]} | ground, ConfigFile)
+    defaults = msgspec.json.decode(msgspec.json.encode(every_table))
     keys = {key for _, key in _settings_without_repeats(defaults)} - {"name"}
     assert {key for key in keys if (key in PUSHABLE) == bool(why_owners_only(key))} == set()
     assert {"fps", "camera.command", "flashing.trusted_keys", "priority"} <= keys
@@ -66,6 +69,10 @@ def test_every_key_is_either_pushable_or_the_owners_alone():
     assert {key.rpartition(".")[2] for key in DOTTED if key.partition(".")[0] in PUSHABLE and "." in key} == {
         "name",
         "points",
+        "min_dwell",
+        "lines",
+        "capacity",
+        "reset",
     }
 
 

@@ -65,7 +65,7 @@ def test_overlap_of_boxes_worked_out_on_paper():
 
 def test_only_cells_on_the_visible_part_answer_for_a_person():
     cells, whole = cell_grid(64, 64), [8.0, 0, 24, 64]
-    person = torch.tensor([[*whole, 8, 0, 24, 24, 1]])
+    person = torch.tensor([[*whole, 8, 0, 24, 24, 1, 1]])
     taken, owners, quality = assign(torch.ones(len(cells)), torch.tensor([whole] * len(cells)), person, cells)
     assert len(taken) == 7  # two columns of three cells at stride 8, and one cell at stride 32
     assert (cells[taken, 1] < 24).all()
@@ -76,7 +76,7 @@ def test_only_cells_on_the_visible_part_answer_for_a_person():
 def test_a_picture_of_nobody_pushes_every_score_down():
     cells = cell_grid(32, 32)
     outputs = torch.zeros(1, len(cells), 5, requires_grad=True)
-    sum(detection_loss(outputs, [torch.zeros(0, 9)], cells)).backward()
+    sum(detection_loss(outputs, [torch.zeros(0, 10)], cells)).backward()
     assert (outputs.grad[..., 0] > 0).all()
     assert not outputs.grad[..., 1:].any()
 

@@ -38,8 +38,8 @@ def test_a_seed_fixes_the_mosaics(photos):
 def test_a_walker_cut_by_the_edge_keeps_the_whole_box_and_others_are_clipped():
     boxes = np.array([[10, 50, 40, 150], [10, 50, 90, 150], [10, 95, 40, 195]], float)
     walker, sitter = in_view(boxes, np.array([True, False, True]), np.array([100.0, 100.0]))
-    assert walker.tolist() == [10, 50, 40, 150, 10, 50, 40, 100, 1]
-    assert sitter.tolist() == [10, 50, 90, 100, 10, 50, 90, 100, PARTIAL_BOX_TRUST]
+    assert walker.tolist() == [10, 50, 40, 150, 10, 50, 40, 100, 1, 1]
+    assert sitter.tolist() == [10, 50, 90, 100, 10, 50, 90, 100, PARTIAL_BOX_TRUST, 1]
 
 
 @pytest.mark.parametrize("size", [(1, 1), (30, 2000), (2000, 30)])

@@ -12,6 +12,7 @@ from sceneshift.counting.counter import Counts, PeopleCounter
 from sceneshift.messages.fields import Message
 from sceneshift.outputs.changes import revision_of, shapes_of
 from sceneshift.outputs.history.totals import History
+from sceneshift.outputs.privacy import viewable
 from sceneshift.outputs.settings import LiveViewSettings
 from sceneshift.outputs.sink import Sink
 from sceneshift.values import Result
@@ -99,8 +100,5 @@ class LiveState(Sink):
 
 
 def _jpeg(result: Result) -> str:
-    image, (width, height) = result.frame.image, result.frame.size
-    if width > _PICTURE_WIDTH:
-        image = cv2.resize(image, (_PICTURE_WIDTH, max(1, height * _PICTURE_WIDTH // width)))  # type: ignore[assignment]
-    _, encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])
+    _, encoded = cv2.imencode(".jpg", viewable(result, _PICTURE_WIDTH), [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])
     return base64.b64encode(encoded.tobytes()).decode()

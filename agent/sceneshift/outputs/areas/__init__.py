@@ -1,0 +1,1 @@
+"""The occupancy of the [[areas]]: kept across cameras and restarts, and published."""

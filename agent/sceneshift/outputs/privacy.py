@@ -1,0 +1,62 @@
+"""Blurs people in pictures that are for viewing. Every frame only notes where; whoever shows it does the work."""
+
+import dataclasses
+import math
+from collections import deque
+from collections.abc import Iterable
+
+import cv2
+
+from sceneshift.values import Box, Image, Result
+
+_LINGER_SECONDS = 1.0  # so that somebody who is missed on a few frames does not flash into view
+_LINGERING_FRAMES = 5  # spread over that time, which bounds the work at any frame rate
+_MARGIN = 0.12  # of a box's longer side, all round
+_CELLS_ALONG_PERSON = 9  # a face then covers about one
+_CELLS_DOWN_PICTURE = 14  # the largest cells, for somebody whose face fills their box
+
+
+class Blurring:
+    """For one camera."""
+
+    def __init__(self) -> None:
+        self._recent: deque[tuple[float, list[Box]]] = deque()
+        self._latest: list[Box] = []
+
+    def mark(self, result: Result, *, blind: bool) -> Result:
+        """Call it before masked tracks are taken out. A blind camera may show anybody anywhere."""
+        now = result.frame.captured
+        before = self._latest
+        if result.detected:
+            self._latest = [*(track.box for track in result.tracks), *result.sighted]
+            while self._recent and now - self._recent[0][0] > _LINGER_SECONDS:
+                self._recent.popleft()
+        boxes = [*self._latest, *before, *(box for _, earlier in self._recent for box in earlier)]
+        if result.detected and (not self._recent or now - self._recent[-1][0] >= _LINGER_SECONDS / _LINGERING_FRAMES):
+            self._recent.append((now, self._latest))
+        return dataclasses.replace(result, blur=[(0.0, 0.0, *result.frame.size)] if blind else boxes)
+
+
+def viewable(result: Result, width: int | None = None) -> Image:
+    """A copy of the frame that may be shown, at most `width` pixels wide."""
+    image, (full_width, height) = result.frame.image, result.frame.size
+    scale = min(1, (width or full_width) / full_width)
+    if scale < 1:
+        image = cv2.resize(image, (round(scale * full_width), max(1, int(scale * height))))  # type: ignore[assignment]
+    return blurred(image, ((scale * left, scale * top, scale * w, scale * h) for left, top, w, h in result.blur))
+
+
+def blurred(picture: Image, boxes: Iterable[Box]) -> Image:
+    """Each box is shrunk to a few cells and enlarged again. Unlike a Gaussian blur, that leaves nothing to sharpen."""
+    image = picture.copy()
+    for left, top, width, height in boxes:
+        length = max(width, height)
+        margin = _MARGIN * length
+        rows = slice(max(0, math.floor(top - margin)), max(0, math.ceil(top + height + margin)))
+        columns = slice(max(0, math.floor(left - margin)), max(0, math.ceil(left + width + margin)))
+        if (patch := image[rows, columns]).size:
+            cell = max(2, min(length / _CELLS_ALONG_PERSON, len(image) / _CELLS_DOWN_PICTURE))
+            size = patch.shape[1::-1]
+            cells = cv2.resize(patch, [max(1, round(side / cell)) for side in size], interpolation=cv2.INTER_AREA)
+            patch[:] = cv2.resize(cells, size)
+    return image

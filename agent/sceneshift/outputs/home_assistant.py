@@ -149,7 +149,7 @@ def _counting_entities(places: Iterable[Place], topic_of: Callable[[str], str]) 
 
 
 def _area_entities(areas: Iterable[str], topic_of: Callable[[str], str]) -> Entities:
-    entities = {}
+    entities: Entities = {}
     for name in areas:
         key, topic = f"area_{_identifier(name)}", topic_of(f"areas/{name}")
         inside = _reading(f"{name} inside", topic, "value_json.occupancy", icon="mdi:account-group")

@@ -3,6 +3,7 @@
 import socket
 import tempfile
 import time
+import tracemalloc
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,12 @@ from sceneshift.counting.counter import PeopleCounter
 from sceneshift.messages.identity import Identity
 from sceneshift.mqtt.link import Link
 from sceneshift.outputs.context import CameraContext, RunContext
+from sceneshift.outputs.history.archive import Archive
+from sceneshift.outputs.history.figures import BUCKET_SECONDS, Figures, add
+from sceneshift.outputs.history.heat import CELLS, Heat
+from sceneshift.outputs.history.periods import periods
 from sceneshift.outputs.history.store import FILE_NAME, Store
+from sceneshift.outputs.history.waits import wait_measures
 from sceneshift.service.reporter import DeviceReporter
 from sceneshift.values import Frame, Result, Track
 
@@ -26,6 +32,8 @@ _PLACES = {
 }
 _FRAMES = 1500
 _ROUNDS = 5
+_DAYS = 7
+_WAITS = 30  # in each zone and bucket
 
 
 def run(shared: Path) -> Iterator[Figure]:
@@ -35,9 +43,13 @@ def run(shared: Path) -> Iterator[Figure]:
     results = list(_walkers())
     plain, counting, unwatched = np.min([[_seconds(s, results, port) for s in setups] for _ in range(_ROUNDS)], axis=0)
     yield Figure("tracks, events and count, ready for MQTT", 1e6 * plain, "µs")
-    yield Figure("the same with two zones, two lines and buckets", 1e6 * counting, "µs")
+    yield Figure("the same with two zones, two lines, buckets and the heat map", 1e6 * counting, "µs")
     yield Figure("with the live view on and nobody looking, against off", unwatched / plain, "×", at_most=1.1)
-    yield Figure("written to the card in a day, with those places", _bytes_a_day() / 1e6, "MB")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, FILE_NAME)
+        yield Figure("written to the card in a busy day, with those places", _write_a_week(path) / _DAYS / 1e6, "MB")
+        yield Figure("the file's growth in that day", path.stat().st_size / _DAYS / 1e6, "MB")
+        yield from _sum_a_week(path.parent)
 
 
 def _walkers() -> Iterator[Result]:
@@ -62,13 +74,35 @@ def _seconds(settings: dict[str, Any], results: list[Result], port: int) -> floa
     return seconds / len(results)
 
 
-def _bytes_a_day() -> int:
+def _write_a_week(path: Path) -> int:
+    """Returns the bytes written. Day and night, people stand in every cell and wait for a minute on average."""
     measures = {"zones": ("entries", "peak", "person_seconds"), "lines": ("in", "out")}
-    figures = {(kind, name, measure): 1.5 for kind in measures for name in "ab" for measure in measures[kind]}
-    figures |= {("view", "", measure): 1.5 for measure in (*measures["zones"], "seen_seconds")}
-    with tempfile.TemporaryDirectory() as folder:
-        store, before = Store(Path(folder, FILE_NAME)), psutil.Process().io_counters().write_chars
-        for start in range(0, 86400, 900):
-            store.save({start: figures}, figures, [start - 900])
-        store.close()
+    totals: Figures = {(kind, name, measure): 1.5 for kind in measures for name in "ab" for measure in measures[kind]}
+    random, store = np.random.default_rng(0), Store(path)
+    before = psutil.Process().io_counters().write_chars
+    for start in range(0, _DAYS * 86400, BUCKET_SECONDS):
+        figures = totals | {("view", "", measure): 1.5 for measure in (*measures["zones"], "seen_seconds")}
+        for name, wait in zip("ab" * _WAITS, random.exponential(60, 2 * _WAITS).tolist(), strict=True):
+            for measure, value in wait_measures(wait).items():
+                add(figures, ("zones", name, measure), value)
+        heat = Heat((CELLS, CELLS))
+        for cell, seconds in enumerate(random.exponential(8 * BUCKET_SECONDS / CELLS**2, CELLS**2).tolist()):
+            heat.add([divmod(cell, CELLS)], seconds)
+        store.save({start: figures}, totals, [start - BUCKET_SECONDS], [heat.grid(start)])
+    store.close()
     return psutil.Process().io_counters().write_chars - before
+
+
+def _sum_a_week(folder: Path) -> Iterator[Figure]:
+    """As the live view asks for it."""
+    archive = Archive(folder, {("zones", "a"): "[]"}, Identity("bench"), None)
+    read = archive.history.buckets
+    assert read
+    began = time.process_time()
+    list(periods(read, "day", 0, _DAYS * 86400))
+    yield Figure("summing a week of those by the day", 1e3 * (time.process_time() - began), "ms")
+    tracemalloc.start()
+    list(periods(read, "day", 0, _DAYS * 86400))
+    yield Figure("memory that this takes at most", tracemalloc.get_traced_memory()[1] / 1e6, "MB", at_most=2)
+    tracemalloc.stop()
+    archive.close()

@@ -17,7 +17,7 @@ COMMANDS = {
     "accept-view": ("sceneshift.commands.accept_view", "take what a moved camera now shows for its right view"),
     "occupancy": ("sceneshift.commands.occupancy", "show how many people each area holds, or correct one"),
     "record": ("sceneshift.commands.record", "save sampled footage for the next design"),
-    "counts": ("sceneshift.commands.counts", "print the stored 15-minute counts as CSV"),
+    "counts": ("sceneshift.commands.counts", "print the stored counts as CSV, or draw a heat map"),
     "audit": ("sceneshift.commands.audit", "compare the crossings counted in a clip with a person's own tally"),
     "schema": ("sceneshift.commands.schema", "print a message's JSON Schema"),
     "watch": ("sceneshift.commands.watch", "follow a device or a fleet in the terminal"),

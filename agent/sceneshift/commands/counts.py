@@ -8,9 +8,12 @@ import json
 import logging
 import sqlite3
 import sys
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
+
+import cv2
 
 from sceneshift.commands.moments import EXAMPLES, parse_moment
 from sceneshift.commands.options import add_camera
@@ -18,13 +21,15 @@ from sceneshift.config.cameras import check_known
 from sceneshift.config.file import service_config
 from sceneshift.errors import BadInput
 from sceneshift.messages.fields import Message
+from sceneshift.outputs.history import heat_map
 from sceneshift.outputs.history.figures import Figures, bucket_fields
 from sceneshift.outputs.history.local_time import PERIODS, By, local_text
-from sceneshift.outputs.history.periods import END_OF_TIME, periods
+from sceneshift.outputs.history.periods import END_OF_TIME, bucket_range, periods
 from sceneshift.outputs.history.store import Store
 from sceneshift.outputs.history.table import bucket_csv, period_csv
 from sceneshift.outputs.history.totals import FILE_NAME, folder_of, stored_cameras
 from sceneshift.system.state import state_directory
+from sceneshift.system.storage import check_writable, write_atomically
 from sceneshift.values.clock import unix_time
 
 log = logging.getLogger(__name__)
@@ -35,15 +40,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--until", metavar="WHEN", help="up to this time; a date means the beginning of that day")
     parser.add_argument("--by", choices=PERIODS, help="sum by the local quarter of an hour, hour or day")
     parser.add_argument("--json", action="store_true", help="a line for each period, with the fields of a bucket")
+    text = "draw where people stood, in place of printing the counts"
+    parser.add_argument("--heat-map", type=Path, metavar="FILE.png", help=text)
     add_camera(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     since, until = _moments(args)
     state_dir = state_directory(service_config(args.config, {"state_dir": args.state_dir}).state_dir)
-    paths = _files(state_dir, FILE_NAME, args.cameras)
-    if not paths:
-        raise BadInput(f"{state_dir} holds no counts; they are kept once a camera runs with a zone or line")
+    paths = _files(state_dir, args.cameras)
+    if args.heat_map:
+        if args.by or args.json:
+            raise BadInput("--heat-map draws one picture of the whole time, so it takes neither --by nor --json")
+        _draw(args.heat_map, paths, *bucket_range(since, until))
+        return
     if args.by or since is not None or until is not None:
         by: By = args.by or "quarter"
         listed = _in_order({name: periods(partial(_stored, path), by, since, until) for name, path in paths.items()})
@@ -65,20 +75,50 @@ def _moments(args: argparse.Namespace) -> tuple[float | None, float | None]:
     return since, until
 
 
-def _files(state_dir: Path, file_name: str, cameras: list[str] | None) -> dict[str | None, Path]:
-    paths = {name: folder_of(state_dir, name) / file_name for name in stored_cameras(state_dir)}
+def _files(state_dir: Path, cameras: list[str] | None) -> dict[str | None, Path]:
+    paths = {name: folder_of(state_dir, name) / FILE_NAME for name in stored_cameras(state_dir)}
     check_known(cameras or [], [name for name in paths if name])
-    return {name: path for name, path in paths.items() if path.exists() and name in (cameras or paths)}
+    paths = {name: path for name, path in paths.items() if path.exists() and name in (cameras or paths)}
+    if not paths:
+        hint = "a zone may be the whole picture: points = [[0, 0], [1, 0], [1, 1], [0, 1]]"
+        raise BadInput(f"{state_dir} holds no counts; they are kept once a camera runs with a zone or line ({hint})")
+    return paths
 
 
-def _stored(path: Path, since: int, until: int) -> Iterator[tuple[int, Figures]]:
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[Store]:
     path.open("rb").close()  # SQLite does not say why it cannot open a file
     try:
         with contextlib.closing(Store(path, read_only=True)) as store:
-            for start in store.starts(since, until):
-                yield start, store.figures(start)
-    except sqlite3.Error as error:
+            yield store
+    except (sqlite3.Error, zlib.error) as error:
         raise BadInput(f"{path}: {error}") from error
+
+
+def _draw(file: Path, paths: Mapping[str | None, Path], since: int, until: int) -> None:
+    if file.suffix.lower() != ".png":
+        raise BadInput(f"{file}: a heat map is a PNG picture, so its name must end in .png")
+    check_writable(file)
+    maps = {}
+    for camera, path in paths.items():
+        with _opened(path) as store:
+            if heat := heat_map.summed(store, since, until):
+                maps[camera] = heat
+    if not maps:
+        raise BadInput(
+            "no heat map is stored for that time; it is saved as each quarter of an hour ends, and at a stop"
+        )
+    for camera in paths:
+        if camera not in maps:
+            log.info("note: %s has no heat map for that time", camera or "the single source")
+    write_atomically(file, cv2.imencode(".png", heat_map.picture(maps))[1].tobytes())
+    log.info("wrote %s", file)
+
+
+def _stored(path: Path, since: int, until: int) -> Iterator[tuple[int, Figures]]:
+    with _opened(path) as store:
+        for start in store.starts(since, until):
+            yield start, store.figures(start)
 
 
 def _buckets(path: Path) -> Iterator[Message]:
@@ -104,5 +144,5 @@ def _noting_the_present(listed: Iterable[Message]) -> Iterator[Message]:
     for period in listed:
         if not (period["finished"] or noted):
             noted = True
-            log.info("note: the present quarter of an hour is unfinished, and counted only up to the last stop")
+            log.info("note: the present quarter of an hour is unfinished; it is saved when it ends, and at a stop")
         yield period

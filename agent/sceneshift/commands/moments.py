@@ -23,7 +23,7 @@ _CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I%p", "%I:%M%p")
 
 
 def parse_moment(text: str, now: float, by: By = "quarter") -> float:
-    """Unix seconds. A length of time, such as 7d, goes back from `now` and on to the start of that period."""
+    """Unix seconds. A length of time goes back from `now`: 7d by the day to a day's start, 12h to an hour's."""
     try:
         moment = _parse(" ".join(text.lower().replace(",", " ").split()), now, by)
     except (ValueError, OverflowError):
@@ -40,9 +40,10 @@ def _parse(text: str, now: float, by: By) -> float:
         return float(unix[1])
     if ago := _AGO.fullmatch(text):
         length = timedelta(**{_UNITS[ago[2][0]]: float(ago[1])})
-        on_the_calendar = ago[2][0] in "dw"  # a day back is the same time yesterday, though the clocks changed
-        then = (datetime.fromtimestamp(now) - length).timestamp() if on_the_calendar else now - length.total_seconds()
-        return period_start(then, by)
+        if ago[2][0] in "dw":  # a day back is the same time yesterday, even if the clocks changed
+            return period_start((datetime.fromtimestamp(now) - length).timestamp(), by)
+        whole_hours = ago[2][0] == "h" and by != "quarter"
+        return period_start(now - length.total_seconds(), "hour" if whole_hours else "quarter")
     today = date.fromtimestamp(now)
     if parts := _DAY_AND_CLOCK.fullmatch(text):
         return _at(_day(parts[1] or "today", today), parts[2].replace(" ", "").upper().replace("UTC", "Z"))

@@ -24,7 +24,7 @@ def annotated_frame(result: Result, settings: CountingSettings, counts: Counts |
     for track in result.tracks:
         _draw_person(image, track.box, str(track.id), track.id, scale, thin=track.predicted)
     caption = f"{result.combo}   scenario {result.scenario}   {len(result.tracks)} in view"
-    _label(image, caption, (0, 0), 1.2 * scale, [255, 255, 255])
+    draw_label(image, caption, (0, 0), 1.2 * scale, [255, 255, 255])
     return image
 
 
@@ -32,7 +32,7 @@ def annotated_picture(picture: Image, found: Detections, combo: str) -> Image:
     image, scale = picture.copy(), _scale_for(picture)
     for index, (box, score) in enumerate(zip(found.boxes.tolist(), found.scores, strict=True)):
         _draw_person(image, box, f"{score:.2f}", index, scale)
-    _label(image, f"{combo}   {len(found.scores)} found", (0, 0), 1.2 * scale, [255, 255, 255])
+    draw_label(image, f"{combo}   {len(found.scores)} found", (0, 0), 1.2 * scale, [255, 255, 255])
     return image
 
 
@@ -44,7 +44,7 @@ def _draw_person(image: Image, box: Box, text: str, number: int, scale: float, *
     colour = [255 * part for part in colorsys.hsv_to_rgb(number * _GOLDEN_RATIO % 1, 0.7, 1)]
     left, top, width, height = map(round, box)
     cv2.rectangle(image, (left, top, width, height), colour, 1 if thin else max(2, round(3 * scale)))
-    _label(image, text, (left, top), scale, colour)
+    draw_label(image, text, (left, top), scale, colour)
 
 
 def _draw_places(image: Image, settings: CountingSettings, counts: Counts, scale: float) -> None:
@@ -59,10 +59,10 @@ def _draw_places(image: Image, settings: CountingSettings, counts: Counts, scale
     for points, text, colour in places:
         corners = (np.array(points) * image.shape[1::-1]).astype(np.int32)
         cv2.polylines(image, [corners], True, colour, max(1, round(2 * scale)), cv2.LINE_AA)
-        _label(image, text, (int(corners[0, 0]), int(corners[0, 1])), scale, colour)
+        draw_label(image, text, (int(corners[0, 0]), int(corners[0, 1])), scale, colour)
 
 
-def _label(image: Image, text: str, foot: tuple[int, int], scale: float, colour: list[float]) -> None:
+def draw_label(image: Image, text: str, foot: tuple[int, int], scale: float, colour: list[float]) -> None:
     """OpenCV's font has only ASCII, so letters lose their accents."""
     text = "".join(
         c if c.isascii() else "?" for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c)

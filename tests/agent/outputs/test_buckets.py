@@ -136,7 +136,7 @@ def test_a_damaged_file_is_set_aside(running, tmp_path):
 
 def test_a_later_release_s_file_is_left_alone(running, tmp_path, caplog):
     with contextlib.closing(sqlite3.connect(tmp_path / "counts.sqlite")) as database:
-        database.execute("PRAGMA user_version = 3")
+        database.execute("PRAGMA user_version = 4")
     content = (tmp_path / "counts.sqlite").read_bytes()
     with running(SITE, state_dir=tmp_path) as outputs:
         cross(outputs, 0)
@@ -158,7 +158,7 @@ def test_nothing_is_stored_without_a_zone_or_line(running, tmp_path):
     assert "holds no counts" in refusal(sceneshift("counts", "--state-dir", tmp_path))
 
 
-@pytest.fixture(params=[1, 2])
+@pytest.fixture(params=[1, 2, 3])
 def sample(request, tmp_path):
     shutil.copy(ROOT / f"tests/samples/counts-{request.param}.sqlite", tmp_path / "counts.sqlite")
     return tmp_path

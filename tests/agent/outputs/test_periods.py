@@ -39,17 +39,17 @@ def one_a_quarter(since, until):
 
 
 @pytest.mark.parametrize(
-    ("zone", "first", "hours"),
+    ("zone", "first", "hours"),  # past dates, since the rules for coming ones change
     [
-        ("Europe/Berlin", "2026-03-29T00:00:00+01:00", 23),
-        ("Europe/Berlin", "2026-10-25T00:00:00+02:00", 25),
-        ("Asia/Kathmandu", "2026-06-01T00:00:00+05:45", 24),
-        ("Australia/Lord_Howe", "2026-04-05T00:00:00+11:00", 24.5),
-        ("Australia/Lord_Howe", "2026-10-04T00:00:00+10:30", 23.5),
-        ("Pacific/Chatham", "2026-09-27T00:00:00+12:45", 23),
-        ("America/Havana", "2026-03-08T01:00:00-04:00", 23),  # it has no midnight
-        ("America/Havana", "2026-11-01T00:00:00-04:00", 25),  # it has two
-        ("America/Santiago", "2026-04-04T00:00:00-03:00", 25),  # its last hour comes twice
+        ("Europe/Berlin", "2025-03-30T00:00:00+01:00", 23),
+        ("Europe/Berlin", "2025-10-26T00:00:00+02:00", 25),
+        ("Asia/Kathmandu", "2025-06-01T00:00:00+05:45", 24),
+        ("Australia/Lord_Howe", "2025-04-06T00:00:00+11:00", 24.5),
+        ("Australia/Lord_Howe", "2025-10-05T00:00:00+10:30", 23.5),
+        ("Pacific/Chatham", "2025-09-28T00:00:00+12:45", 23),
+        ("America/Havana", "2025-03-09T01:00:00-04:00", 23),  # it has no midnight
+        ("America/Havana", "2025-11-02T00:00:00-04:00", 25),  # it has two
+        ("America/Santiago", "2025-04-05T00:00:00-03:00", 25),  # its last hour comes twice
     ],
 )
 def test_a_day_is_as_long_as_the_local_clock_makes_it(time_zone, zone, first, hours):  # noqa: F811
@@ -66,7 +66,7 @@ def test_a_day_is_as_long_as_the_local_clock_makes_it(time_zone, zone, first, ho
 
 def test_the_repeated_hour_is_two_hours(time_zone):  # noqa: F811
     time_zone("Europe/Berlin")
-    since, until = at("2026-10-25T01:00+02:00"), at("2026-10-25T04:00+01:00")
+    since, until = at("2025-10-26T01:00+02:00"), at("2025-10-26T04:00+01:00")
     hours = summed(one_a_quarter(since, until), "hour", since, until)
     assert [(hour["local"][11:], hour["lines"]["gate"]["in"]) for hour in hours] == [
         ("01:00:00+02:00", 4),

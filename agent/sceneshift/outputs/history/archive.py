@@ -6,6 +6,7 @@ import queue
 import sqlite3
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from sceneshift.messages.fields import heading
 from sceneshift.messages.identity import Identity
 from sceneshift.mqtt.link import Link
 from sceneshift.outputs.history.figures import Figures, bucket_fields, merged
+from sceneshift.outputs.history.heat import Grid, Heat
 from sceneshift.outputs.history.store import Store
 from sceneshift.outputs.history.totals import FILE_NAME, History
 from sceneshift.outputs.writers import BackgroundWriter
@@ -27,6 +29,7 @@ from sceneshift.values.clock import unix_time
 log = logging.getLogger(__name__)
 
 _UNSAVED_BUCKETS = 31 * 96  # held in memory while the disk refuses them
+_UNSAVED_GRIDS = 96  # each is many times larger
 _RESEND_SECONDS = 120.0  # the link's queue may have overflowed and lost it
 _READ_AT_ONCE = 16  # buckets, so that a long download never keeps a save waiting
 _ANSWER_SECONDS = 10.0
@@ -42,6 +45,7 @@ class Archive:
         self.history = dataclasses.replace(history, buckets=self._buckets if shapes else None)
         self._writer = BackgroundWriter(FILE_NAME, backlog=1000)
         self._unsaved: dict[int, Figures] = {}
+        self._unsaved_grids: deque[Grid] = deque(maxlen=_UNSAVED_GRIDS)
         self._delivered: set[int] = set()  # noted with the next bucket, which spares the card a write
         self._open_start: int | None = None
         self._sending: tuple[int, float] | None = None  # which, and since when
@@ -58,6 +62,10 @@ class Archive:
             if self._counting.get(start) is addition:
                 self._counting = {}
             self._writer.submit(partial(self._keep, start, addition, totals))
+
+    def keep_heat(self, start: int, heat: Heat) -> None:
+        """It is saved with the next bucket."""
+        self._writer.submit(lambda: self._unsaved_grids.append(heat.grid(start)))
 
     def deliver(self, open_start: int) -> None:
         """Call every second or so. Sends all but the bucket that is still being counted, oldest first."""
@@ -117,11 +125,12 @@ class Archive:
         if self._sending and self._sending[0] == start:
             self._sending = None
         try:
-            self._store.save(self._unsaved, totals, self._delivered)
+            self._store.save(self._unsaved, totals, self._delivered, self._unsaved_grids)
         except sqlite3.Error as error:
             log.warning("%s: %s; the counts wait in memory", FILE_NAME, error)
         else:
             self._unsaved, self._delivered = {}, set()
+            self._unsaved_grids.clear()
 
     def _deliver(self, open_start: int) -> None:
         self._open_start = open_start  # on this thread, so that a bucket is whole before it counts as finished

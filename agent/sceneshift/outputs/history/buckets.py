@@ -1,10 +1,12 @@
 """Sums a camera's counts by the quarter of an hour, with how much of it the camera was seen."""
 
 from sceneshift.counting.counter import Counts, PeopleCounter
+from sceneshift.counting.geometry import Point
 from sceneshift.counting.places import Place
 from sceneshift.messages.fields import Message
 from sceneshift.outputs.history.archive import Archive
 from sceneshift.outputs.history.figures import BUCKET_SECONDS, FAULTY, SEEN, UNSYNCHRONISED, Figures, add, bucket_start
+from sceneshift.outputs.history.heat import Heat
 from sceneshift.outputs.history.waits import wait_measures
 from sceneshift.outputs.sink import Sink
 from sceneshift.values import Result
@@ -19,6 +21,9 @@ class Buckets(Sink):
         self._counter = counter
         self._counts = counter.counts()
         self._present: dict[Place, int] = {}  # in the latest frame
+        self._anchors: list[Point] = []  # likewise
+        self._size = (1, 1)  # likewise
+        self._heat: Heat | None = None
         self._start: int | None = None
         self._figures: Figures = {}
         self._last_seen: float | None = None
@@ -31,6 +36,7 @@ class Buckets(Sink):
         add(self._figures, SEEN, seconds)
         for place, people in self._present.items():  # a frame's tracks stand until the next frame
             add(self._figures, (*place, "person_seconds"), people * seconds)
+        self._add_heat(result, seconds)
         in_zones = self._counter.in_zones(result.tracks)
         self._present = {("view", ""): len(result.tracks)} | {("zones", name): n for name, n in in_zones.items()}
         for place, people in self._present.items():
@@ -68,6 +74,15 @@ class Buckets(Sink):
         self._hand_over()
         self._archive.close()
 
+    def _add_heat(self, result: Result, seconds: float) -> None:
+        if result.frame.size != self._size:
+            self._hand_over_heat()
+            self._size, self._anchors = result.frame.size, []
+        if seconds:
+            self._heat = self._heat or Heat(self._size)
+            self._heat.add(self._anchors, seconds)
+        self._anchors = [self._counter.anchor(track) for track in result.tracks]
+
     def _ends_a_wait(self, reason: str) -> bool:
         """Vanishing is how people leave a zone at a door or at the picture's edge, unless the camera has gone blind.
 
@@ -86,8 +101,14 @@ class Buckets(Sink):
         return self._start
 
     def _hand_over(self) -> None:
+        self._hand_over_heat()
         if self._start is not None:
             self._archive.keep(self._start, self._figures, self._totals())
+
+    def _hand_over_heat(self) -> None:
+        if self._start is not None and self._heat:
+            self._archive.keep_heat(self._start, self._heat)
+        self._heat = None
 
     def _totals(self) -> Figures:
         totals: Figures = {("zones", name, "entries"): entries for name, (_, entries) in self._counts.zones.items()}

@@ -1,18 +1,20 @@
-"""Buckets and running totals on disk, in one SQLite file that a power cut cannot leave half written."""
+"""Buckets, grids and running totals on disk, in one SQLite file that a power cut cannot leave half written."""
 
 import math
 import sqlite3
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from sceneshift.counting.counter import Key
 from sceneshift.counting.places import Place
 from sceneshift.errors import BadInput
 from sceneshift.outputs.history.figures import Figures, merged
+from sceneshift.outputs.history.heat import Grid
 from sceneshift.outputs.history.totals import FILE_NAME as FILE_NAME
 from sceneshift.outputs.history.totals import History
 
 KEPT_BUCKETS = 400 * 96  # by number, not by age, so that a wrong clock erases nothing
+KEPT_GRID_BYTES = 40_000_000
 _FORMAT_1 = """
 CREATE TABLE buckets (start INTEGER PRIMARY KEY, delivered INTEGER NOT NULL);
 CREATE TABLE figures (
@@ -27,7 +29,12 @@ _FORMAT_2 = """
 CREATE TABLE places (kind TEXT, place TEXT, shape TEXT, since REAL, PRIMARY KEY (kind, place)) WITHOUT ROWID;
 INSERT INTO places SELECT DISTINCT kind, place, NULL, NULL FROM totals;
 """
-_MIGRATIONS = (_FORMAT_1, _FORMAT_2)
+# `written` is the bytes of all grids so far, which orders them and finds those past the limit without a scan.
+_FORMAT_3 = """
+CREATE TABLE grids (written INTEGER PRIMARY KEY, start INTEGER, width INTEGER, height INTEGER, seen REAL, cells BLOB);
+CREATE INDEX grids_by_start ON grids (start);
+"""
+_MIGRATIONS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
 _VERSION = len(_MIGRATIONS)
 
 
@@ -43,13 +50,13 @@ class Store:
         if version < _VERSION and not read_only:
             steps = "".join(_MIGRATIONS[version:])
             self._database.executescript(f"BEGIN; {steps} PRAGMA user_version = {_VERSION}; COMMIT;")
+        self._has_grids = version >= 3 or not read_only
         self._database.execute("PRAGMA cache_size = -256")  # KiB
 
     def adopt(self, shapes: Mapping[Place, str], now: float | None) -> History:
         """Starts from zero, at `now`, the totals of each place that is new or has another shape than before."""
         with self._database as database:
-            rows = database.execute("SELECT kind, place, shape FROM places")
-            known = {(kind, name): shape for kind, name, shape in rows}
+            known = self.shapes()
             for place in [place for place, shape in known.items() if shape is None]:
                 known[place] = shapes.get(place, "")
                 database.execute("UPDATE places SET shape = ? WHERE kind = ? AND place = ?", (known[place], *place))
@@ -57,9 +64,15 @@ class Store:
                 if known.get(place) != shape:
                     database.execute("DELETE FROM totals WHERE kind = ? AND place = ?", place)
                     database.execute("REPLACE INTO places VALUES (?, ?, ?, ?)", (*place, shape, now))
+        return History(self.totals(), self.beginnings(), [place for place in known if place not in shapes])
+
+    def shapes(self) -> dict[Place, str | None]:
+        rows = self._database.execute("SELECT kind, place, shape FROM places")
+        return {(kind, name): shape for kind, name, shape in rows}
+
+    def beginnings(self) -> dict[Place, float | None]:
         rows = self._database.execute("SELECT kind, place, since FROM places")
-        since = {(kind, name): began for kind, name, began in rows}
-        return History(self.totals(), since, [place for place in known if place not in shapes])
+        return {(kind, name): since for kind, name, since in rows}
 
     def totals(self) -> Figures:
         rows = self._database.execute("SELECT kind, place, measure, value FROM totals")
@@ -69,6 +82,11 @@ class Store:
         rows = self._database.execute("SELECT kind, place, measure, value FROM figures WHERE start = ?", (start,))
         return {(kind, place, measure): value for kind, place, measure, value in rows}
 
+    def grids(self, start: int) -> list[Grid]:
+        query = "SELECT width, height, seen, cells FROM grids WHERE start = ? ORDER BY written"
+        rows = self._database.execute(query, (start,)) if self._has_grids else ()
+        return [Grid(start, (width, height), seen, cells) for width, height, seen, cells in rows]
+
     def starts(self, since: float = -math.inf, until: float = math.inf) -> list[int]:
         query = "SELECT start FROM buckets WHERE start >= ? AND start < ? ORDER BY start"
         return [start for (start,) in self._database.execute(query, (since, until))]
@@ -77,7 +95,13 @@ class Store:
         rows = self._database.execute("SELECT start FROM buckets WHERE NOT delivered ORDER BY start")
         return (start for (start,) in rows)
 
-    def save(self, additions: Mapping[int, Figures], totals: Mapping[Key, float], delivered: Collection[int]) -> None:
+    def save(
+        self,
+        additions: Mapping[int, Figures],
+        totals: Mapping[Key, float],
+        delivered: Collection[int],
+        grids: Iterable[Grid] = (),
+    ) -> None:
         """One transaction. A bucket that is added to, as after a restart, is to be delivered again."""
         with self._database as database:
             for start, addition in additions.items():
@@ -86,10 +110,19 @@ class Store:
                 database.execute("REPLACE INTO buckets VALUES (?, 0)", (start,))
             database.executemany("REPLACE INTO totals VALUES (?, ?, ?, ?)", [(*k, v) for k, v in totals.items()])
             database.executemany("UPDATE buckets SET delivered = 1 WHERE start = ?", [(start,) for start in delivered])
+            for grid in grids:
+                self._append(grid)
             query = "SELECT start FROM buckets ORDER BY start DESC LIMIT 1 OFFSET ?"
             if expired := database.execute(query, (KEPT_BUCKETS,)).fetchone():
-                database.execute("DELETE FROM figures WHERE start <= ?", expired)
-                database.execute("DELETE FROM buckets WHERE start <= ?", expired)
+                for table in ("figures", "grids", "buckets"):
+                    database.execute(f"DELETE FROM {table} WHERE start <= ?", expired)
 
     def close(self) -> None:
         self._database.close()
+
+    def _append(self, grid: Grid) -> None:
+        (before,) = self._database.execute("SELECT coalesce(max(written), 0) FROM grids").fetchone()
+        written = before + len(grid.packed)
+        row = (written, grid.start, *grid.size, grid.seen, grid.packed)
+        self._database.execute("INSERT INTO grids VALUES (?, ?, ?, ?, ?, ?)", row)
+        self._database.execute("DELETE FROM grids WHERE written <= ?", (written - KEPT_GRID_BYTES,))

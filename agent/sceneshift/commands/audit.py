@@ -14,7 +14,7 @@ from sceneshift.capture.settings import names_camera
 from sceneshift.commands.audit_report import as_text, clock_text, summarise
 from sceneshift.commands.tally_file import read_tally
 from sceneshift.config.cameras import CameraConfig
-from sceneshift.config.file import load_config
+from sceneshift.config.in_force import load_config_in_force
 from sceneshift.config.parts import Config
 from sceneshift.counting.agreement import Tallied, compare
 from sceneshift.counting.counter import PeopleCounter
@@ -74,7 +74,8 @@ def _settings(args: argparse.Namespace) -> tuple[Config, CameraConfig]:
     if names_camera(args.clip):
         raise BadInput("CLIP must be a recording, not a camera; `sceneshift record` makes one")
     cameras = None if args.camera is None else [args.camera]
-    config = load_config(args.config, {"artifact": args.artifact, "state_dir": args.state_dir, "cameras": cameras})
+    flags = {"artifact": args.artifact, "state_dir": args.state_dir, "cameras": cameras}
+    config = load_config_in_force(args.config, flags)
     if len(config.cameras) > 1:
         names = ", ".join(str(camera.name) for camera in config.cameras)
         raise BadInput(f"say which camera took the clip, with --camera: {names}")

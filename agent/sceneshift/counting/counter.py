@@ -50,7 +50,7 @@ class PeopleCounter:
     def __init__(self, settings: CountingSettings, on_crossing: OnCrossing = lambda _: None) -> None:
         """`on_crossing` is told when each crossing happened, which its event does not say."""
         self.settings, self._on_crossing = settings, on_crossing
-        self._height_share = 1.0 if settings.rules.anchor == "feet" else 0.5
+        self._height_share = settings.rules.height_share
         self._zones = [ZoneTally(zone) for zone in settings.zones]
         self._lines = [line_tally(line, on_crossing) for line in settings.lines]
         self._people: dict[int, _Person] = {}
@@ -73,7 +73,7 @@ class PeopleCounter:
         same = {place for place, shape in shapes(settings.zones, settings.lines).items() if before.get(place) == shape}
         zones = {zone.name: zone for zone in self._zones if ("zones", zone.name) in same}
         lines = {line.name: line for line in self._lines if ("lines", line.name) in same}
-        height_share = 1.0 if settings.rules.anchor == "feet" else 0.5
+        height_share = settings.rules.height_share
         for track, person in self._people.items():
             for zone in self._zones:
                 if zone.name not in zones:

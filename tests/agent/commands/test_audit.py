@@ -6,6 +6,8 @@ import socket
 import pytest
 
 from sceneshift.commands.cli import main
+from sceneshift.config.file import read_keys
+from sceneshift.config.saved_shapes import CameraShapes, SavedShapes, write_saved
 from tests.support.programs import sceneshift, succeeded
 
 WEST = 'name = "west"\npoints = [[0.25, 1], [0.25, 0]]\n'  # crossed inwards at 0.9 s
@@ -81,6 +83,16 @@ def test_it_takes_one_cameras_lines_and_publishes_and_stores_nothing(audit, tmp_
             broker.accept()
     assert (report["camera"], list(report["lines"]), report["disagreements"]) == ("yard", ["east"], [])
     assert sorted(path.name for path in tmp_path.iterdir()) == ["site.toml", "tally.csv"]
+
+
+@pytest.mark.parametrize("own", ["", LINES], ids=["none in the file", "others in the file"])
+def test_it_counts_on_the_lines_that_were_saved_in_the_live_view(audit, tmp_path, own):
+    (tmp_path / "own.toml").write_text(config := 'state_dir = "."\n' + own)
+    drawn = {"lines": [{"name": "west", "points": [[0.7, 1], [0.7, 0]]}]}
+    camera = CameraShapes(name=None).holding(drawn, read_keys(tmp_path / "own.toml"))
+    write_saved(tmp_path, SavedShapes(cameras=[camera]))
+    report = audit("2.6,west,out", "--json", config=config)
+    assert (list(report["lines"]), report["disagreements"]) == (["west"], [])
 
 
 @pytest.mark.parametrize(

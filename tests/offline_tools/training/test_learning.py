@@ -81,6 +81,15 @@ def test_a_picture_of_nobody_pushes_every_score_down():
     assert not outputs.grad[..., 1:].any()
 
 
+@pytest.mark.parametrize(("certainty", "rises"), [(1, True), (0.1, False)])
+def test_a_doubted_person_is_learnt_with_a_low_score(certainty, rises):
+    cells = cell_grid(32, 32)
+    outputs = torch.zeros(1, len(cells), 5, requires_grad=True)  # every score is 0.5
+    person = torch.tensor([[4.0, 4, 20, 20, 4, 4, 20, 20, 1, certainty]])
+    sum(detection_loss(outputs, [person], cells)).backward()
+    assert bool((outputs.grad[..., 0] < 0).any()) == rises
+
+
 def test_training_from_nothing_lowers_both_losses(photos):
     start = Checkpoint(fresh_weights(TINY, 0), {})
     first, *_, last = loop.train(start, photos, loop.Plan(seconds=240, batch=2), ticking(2))

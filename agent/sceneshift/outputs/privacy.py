@@ -49,14 +49,22 @@ def viewable(result: Result, width: int | None = None) -> Image:
 def blurred(picture: Image, boxes: Iterable[Box]) -> Image:
     """Each box is shrunk to a few cells and enlarged again. Unlike a Gaussian blur, that leaves nothing to sharpen."""
     image = picture.copy()
-    for left, top, width, height in boxes:
-        length = max(width, height)
-        margin = _MARGIN * length
-        rows = slice(max(0, math.floor(top - margin)), max(0, math.ceil(top + height + margin)))
-        columns = slice(max(0, math.floor(left - margin)), max(0, math.ceil(left + width + margin)))
-        if (patch := image[rows, columns]).size:
-            cell = max(2, min(length / _CELLS_ALONG_PERSON, len(image) / _CELLS_DOWN_PICTURE))
+    # Each is taken from the picture, since blurring again and again would leave no figure to check a count against.
+    # The largest goes last, so that a small box on somebody's face cannot give it finer cells.
+    for box in sorted(boxes, key=lambda box: max(box[2:])):
+        if (patch := picture[region := region_of(box)]).size:
+            cell = max(2, min(max(box[2:]) / _CELLS_ALONG_PERSON, len(image) / _CELLS_DOWN_PICTURE))
             size = patch.shape[1::-1]
             cells = cv2.resize(patch, [max(1, round(side / cell)) for side in size], interpolation=cv2.INTER_AREA)
-            patch[:] = cv2.resize(cells, size)
+            image[region] = cv2.resize(cells, size)
     return image
+
+
+def region_of(box: Box) -> tuple[slice, slice]:
+    """The rows and columns that are blurred for somebody."""
+    left, top, width, height = box
+    margin = _MARGIN * max(width, height)
+    return (
+        slice(max(0, math.floor(top - margin)), max(0, math.ceil(top + height + margin))),
+        slice(max(0, math.floor(left - margin)), max(0, math.ceil(left + width + margin))),
+    )

@@ -77,3 +77,9 @@ def test_detect_blurs_what_it_saves_and_finds_the_same(clip, tmp_path):
         changes.append(change[top + 4 : top + height - 4, left + 4 : left + width - 4].mean())
     assert found[0] == found[1]
     assert changes[1] > 3 * changes[0]
+
+
+def test_overlapping_boxes_blur_no_more_than_the_largest():
+    picture = np.random.default_rng(0).integers(0, 256, (*SIZE[::-1], 3), np.uint8)
+    body, face = (400, 100, 80, 240), (420, 100, 40, 40)
+    assert (blurred(picture, [body, body, face]) == blurred(picture, [body])).all()

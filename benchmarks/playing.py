@@ -10,6 +10,7 @@ import numpy as np
 
 from benchmarks.cameras import Camera, ap50
 from sceneshift.artifact.content import Artifact
+from sceneshift.artifact.file import bundled_artifact, load_artifact
 from sceneshift.capture.footage import Footage
 from sceneshift.pipeline.pipeline import Pipeline
 from sceneshift.pipeline.steps import follow_up, track_frame
@@ -62,7 +63,7 @@ class Player:
         tallies = []
         for sequence, recording in zip(sequences, sweep(sequences, []), strict=True):
             first, began, deliveries = self._frames, self._time, []
-            for result in self._results(_images(sequence.footage), recording.fps, combos):
+            for result in self.results(_images(sequence.footage), recording.fps, combos):
                 deliveries.append(Delivery(result.frame.number - first, self._clock.now() - began, result.tracks))
             tallies.append(tally(compare(recording, deliveries)))
         return hota_of(np.vstack([t.credit for t in tallies]).sum(0), np.vstack([t.cases for t in tallies]).sum(0))
@@ -71,14 +72,14 @@ class Player:
         """Each is scored by the combo that runs when its time is up."""
         frames = []
         for index, image in enumerate(_images(sequence.footage)):
-            for _ in self._results([image] * _STILL_FRAMES, _STILL_FPS, combos):
+            for _ in self.results([image] * _STILL_FRAMES, _STILL_FPS, combos):
                 pass
             combo, whole = self._pipeline.selector.combo, Frame(0, 0, 0, sequence.footage.size, image)
             found = self._runner.run(Job(self._artifact.family_of(combo), combo, whole)).detections
             frames.append((found, sequence.labels.part(index, index + 1)))
         return 100 * ap50(frames)
 
-    def _results(self, images: Iterable[Image], fps: float, combos: Counter[str]) -> Iterator[Result]:
+    def results(self, images: Iterable[Image], fps: float, combos: Counter[str]) -> Iterator[Result]:
         """A frame is dropped if the next has been captured by the time the pipeline is free."""
         self._pipeline.selector.source_fps = fps
         for image in images:
@@ -95,3 +96,9 @@ class Player:
 @functools.cache
 def _images(footage: Footage) -> list[Image]:
     return list(footage.images())
+
+
+def as_installed(sequence: Sequence) -> Iterator[Result]:
+    """The bundled artifact's results, on its stored latencies so that they repeat exactly."""
+    artifact = load_artifact(bundled_artifact()).artifact
+    return Player(artifact, artifact.profile).results(sequence.footage.images(), sequence.footage.fps, Counter())

@@ -16,7 +16,7 @@ from tests.support.programs import AGENT, ROOT, eventually, json_lines, sceneshi
 from tests.support.results import GATE, HALL, NOON, person, report, result
 
 NAMES = sorted(path.stem for path in SCHEMAS.glob("*.json"))
-MANUAL = "".join((ROOT / "docs" / page).read_text("utf-8") for page in ("mqtt.md", "history.md"))
+MANUAL = "".join((ROOT / "docs" / page).read_text("utf-8") for page in ("mqtt.md", "history.md", "areas.md"))
 
 
 def until_offline(subscriber):

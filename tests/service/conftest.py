@@ -3,6 +3,7 @@ import os
 import pytest
 
 from tests.support.agents import start_agent  # noqa: F401
+from tests.support.browser import browser, page, screen  # noqa: F401
 from tests.support.cameras import camera, rtsp_camera  # noqa: F401
 from tests.support.devices import site  # noqa: F401
 from tests.support.pushed_configs import door, own  # noqa: F401

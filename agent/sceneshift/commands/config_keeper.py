@@ -18,6 +18,7 @@ from sceneshift.config.fingerprint import config_hash
 from sceneshift.config.parts import Config
 from sceneshift.config.pushed import WITH_PUSH, check_effect, overlaid, overrides_from, still_standing, takes_pushes
 from sceneshift.config.saved_shapes import WITH_SAVED, SavedShapes
+from sceneshift.counting.areas import check_areas
 from sceneshift.errors import BadInput
 from sceneshift.fleet.answers import Answer, Outcome
 from sceneshift.fleet.config_ledger import ConfigLedger, Push, read_ledger, write_ledger
@@ -89,7 +90,7 @@ class ConfigKeeper:
     def origins(self, camera: str | None) -> Origins:
         own, push, saved = self._own, self._push, self._shapes.saved.of(camera)
         table: Keys = next((table for table in own.get("cameras", ()) if table["name"] == camera), {})
-        overridden = {(each.camera, each.key) for each in push.overrides} if push else set()
+        overridden = {(each.camera, each.key.partition(".")[0]) for each in push.overrides} if push else set()
         standing = [kind for kind in KINDS if (f"{camera}/{kind}" if camera else kind) in self._shapes.in_force]
         pushed = [k for k in KINDS if (camera, k) in overridden or ((None, k) in overridden and k not in table)]
         pushed = [kind for kind in pushed if kind not in standing]
@@ -105,7 +106,10 @@ class ConfigKeeper:
         if self.trial:
             raise NotNow("a pushed config is on trial; try again when that is over")
         saved = self._shapes.changed(camera, change, _keys(self._own, self._push))
-        changed = self._take_up(self._config(self._own, self._push, saved), lambda: self._shapes.store(saved))
+        try:
+            changed = self._take_up(self._config(self._own, self._push, saved), lambda: self._shapes.store(saved))
+        except BadInput as error:
+            raise BadInput(str(error).removeprefix(f"{WITH_SAVED}: ")) from error
         self._follow_shapes()
         if changed:
             done = {"save": "were saved", "undo": "were put back", "drop": "were dropped"}[change.action]
@@ -224,8 +228,14 @@ class ConfigKeeper:
 
     def _config(self, own: Keys, push: Push | None, saved: SavedShapes | None = None) -> Config:
         plain = build_config(own, self._path, self._flags)
-        config = build_config((saved or self._shapes.saved).laid_over(_keys(own, push)), self._path, self._flags)
+        keys, saved = _keys(own, push), saved or self._shapes.saved
+        config = build_config(saved.laid_over(keys), self._path, self._flags)
         check_effect(config, plain)
+        if any(camera.standing(keys).keys() & {"lines"} for camera in saved.cameras):
+            try:
+                check_areas(config.outputs.areas, {c.name: [e.name for e in c.counting.lines] for c in config.cameras})
+            except BadInput as error:  # or the owner would be told that a line in their file is not there
+                raise BadInput(f"{WITH_SAVED}: {error}") from error
         return config
 
     def _start_with(self, push: Push | None) -> None:

@@ -58,7 +58,7 @@ def open_outputs(
         with _optional("the live view", context):
             from sceneshift.outputs.live.opening import open_live_view
 
-            open_live_view(settings.live_view, context, cameras, fanout, histories)
+            open_live_view(settings.live_view, context, cameras, fanout, histories, areas)
     if settings.serial.port:
         with _optional("the serial port", context):
             _open_serial_port(settings, cameras, fanout)

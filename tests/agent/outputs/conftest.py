@@ -11,8 +11,10 @@ from sceneshift.outputs.destinations import check_outputs
 from sceneshift.service import reporter
 from sceneshift.service.reporter import DeviceReporter
 from tests.support.agents import start_agent  # noqa: F401
+from tests.support.browser import browser, page, screen, showing, steady  # noqa: F401
 from tests.support.cameras import camera  # noqa: F401
 from tests.support.results import NOON
+from tests.support.time_zones import time_zone  # noqa: F401
 
 
 @pytest.fixture

@@ -11,13 +11,12 @@ from sceneshift.outputs.history.figures import SEEN
 from sceneshift.outputs.history.local_time import local_text
 from sceneshift.outputs.history.store import Store
 from tests.support.programs import ROOT, json_lines, refusal, sceneshift, succeeded
-from tests.support.time_zones import time_zone  # noqa: F401
 
 NOW = datetime.fromisoformat("2025-10-27T10:20:30+01:00").timestamp()  # the Monday after the clocks went back
 
 
 @pytest.fixture(autouse=True)
-def berlin(time_zone):  # noqa: F811
+def berlin(time_zone):
     time_zone("Europe/Berlin")
 
 
@@ -48,7 +47,7 @@ def test_a_length_of_time_goes_back_to_a_whole_period_no_longer_than_its_unit():
 @pytest.mark.parametrize(
     ("day", "beginning"), [("2025-03-09", "01:00:00-04:00"), ("2025-11-02", "00:00:00-04:00")], ids=["none", "two"]
 )
-def test_a_date_is_its_first_moment_whatever_midnights_it_has(time_zone, day, beginning):  # noqa: F811
+def test_a_date_is_its_first_moment_whatever_midnights_it_has(time_zone, day, beginning):
     time_zone("America/Havana")
     assert local_text(parse_moment(day, NOW)) == f"{day}T{beginning}"
 

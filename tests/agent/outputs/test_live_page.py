@@ -1,183 +1,147 @@
-"""The page, in a real browser."""
+"""What the page shows, in a real browser."""
 
-import subprocess
+import re
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from sceneshift.config.file import load_config
-from sceneshift.counting.counter import PeopleCounter
 from sceneshift.outputs.live import state
-from tests.support.programs import AGENT, eventually, free_port, require_program
-from tests.support.results import GATE, HALL, person, report, result
-from tests.support.scenes import Walker, write_video
-
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        flags = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
-        yield playwright.chromium.launch(executable_path=require_program("chromium"), args=flags)
+from sceneshift.values import Condition
+from tests.support.browser import both_sizes, button, on_a_phone, pixel, press
+from tests.support.live_view import TOKEN, LiveView
+from tests.support.programs import eventually, free_port
+from tests.support.results import GATE, HALL, NOON, person, report, result
 
 
-@pytest.fixture
-def page(browser):
-    opened, errors = browser.new_page(viewport={"width": 1280, "height": 900}), []
-    opened.on("pageerror", errors.append)
-    yield opened
-    opened.close()
-    assert errors == []
-
-
-@pytest.fixture
-def showing(running, page, monkeypatch):
-    """The page, open on somebody who has crossed the gate into the hall."""
-    monkeypatch.setattr(state, "_STALE_SECONDS", 600)
-    port = free_port()
-    settings = {"zones": [HALL], "lines": [GATE], "live_view": {"enabled": True, "port": port}}
-    with running(settings, device="<img src=x>") as outputs:
-        outputs.frame(result(0, person(400)))
-        outputs.frame(result(1, person(700)))
-        outputs.status(report())
-        page.goto(f"http://127.0.0.1:{port}/")
-        eventually(lambda: pixel(page, "picture", 0.1, 0.1) == [128, 128, 128])
-        yield outputs
-
-
-def pixel(page, canvas, x, y):
-    script = "(c, [x, y]) => [...c.getContext('2d').getImageData(x * c.width, y * c.height, 1, 1).data].slice(0, 3)"
-    return page.locator(f"#{canvas}").evaluate(script, [x, y])
-
-
-def at(page, x, y):
-    box = page.locator("#picture").bounding_box()
-    return box["x"] + x * box["width"], box["y"] + y * box["height"]
-
-
-def draw(page, button, *points):
-    page.get_by_role("button", name=button).click()
-    for point in points:
-        page.mouse.click(*at(page, *point))
-
-
-def edited(page, tmp_path):
-    (tmp_path / "drawn.toml").write_text(page.locator("#toml").input_value(), "utf-8")
-    return load_config(tmp_path / "drawn.toml", {}).counting
-
-
-def flat(points):
-    return pytest.approx([value for point in points for value in point], abs=0.004)
-
-
+@both_sizes
 def test_it_shows_the_picture_tracks_counts_and_timeline(page, showing):
-    assert pixel(page, "picture", 0.72, 0.5) != pixel(page, "picture", 0.75, 0.5) != [128, 128, 128]  # box, zone
-    expect(page.locator("#counts tr")).to_have_text(["In view1 now", "hall1 now1 entered", "gate1 in0 out"])
+    assert pixel(page, "picture", 0.72, 0.5) != pixel(page, "picture", 0.76, 0.7) != [128, 128, 128]  # box, zone
+    expect(page.locator("#counts td")).to_have_text(["1 now", "", "1 now", "1 entered", "1 in", "0 out"])
     expect(page.locator("#figures")).to_contain_text("12.5 / 10")
-    expect(page.locator("#events")).to_contain_text("1 crossed gate: in")
+    expect(page.locator("#events")).to_contain_text("Somebody went in over gate (track #1)")
     expect(page.locator("#device")).to_have_text("<img src=x>")
     assert page.locator("img").count() == 0
-    assert pixel(page, "timeline", 0.995, 0.65) != [0, 0, 0]  # the combo's band
+    assert pixel(page, "timeline", 0.99, 0.65) != [0, 0, 0]  # the combo's band
     showing.status(report(combo="stride-s@256", over_budget=True))
     expect(page.locator("#state")).to_have_text("over budget")
+    expect(page.locator("#bar")).to_be_hidden()
 
 
-def test_a_lost_camera_is_plain_to_see(page, showing):
+def test_a_lost_camera_is_plain_to_see_with_its_cause(page, showing):
     showing.camera_lost()
-    showing.status(report(camera="lost"))
-    expect(page.locator("#notice")).to_have_text("The camera is lost")
+    showing.status(report(camera="lost", camera_error="the password was refused"))
+    expect(page.locator("#notice")).to_have_text("The camera is lost: the password was refused")
     expect(page.locator("#counts tr").first).to_have_text("In view? now")
 
 
-def test_what_is_drawn_loads_as_a_config(page, showing, tmp_path):
-    draw(page, "Add zone", (0.1, 0.1), (0.3, 0.1), (0.3, 0.5), (0.01, 0.5), (0.1, 0.1))
-    page.get_by_label("Name of this zone").last.fill("Süd 1")
-    draw(page, "Add line", (0.4, 0.2), (0.45, 0.7))
-    page.get_by_role("button", name="Flip").last.click()
-    draw(page, "Add mask", (0.85, 0.1), (0.95, 0.1), (0.9, 0.3))
-    page.keyboard.press("Enter")
-    draw(page, "Add zone", (0.2, 0.8))
-    page.keyboard.press("Escape")
-    page.mouse.move(*at(page, 0.6, 0.4))
-    page.mouse.down()
-    page.mouse.move(*at(page, 0.55, 0.3))
-    page.mouse.up()
-    page.get_by_role("button", name="Remove").nth(1).click()
-
-    config = edited(page, tmp_path)
-    assert {
-        place.name: [v for point in place.points for v in point] for place in config.zones + config.lines + config.masks
-    } == {
-        "hall": flat([(0.55, 0.3), *HALL["points"][1:]]),
-        "Süd 1": flat([(0.1, 0.1), (0.3, 0.1), (0.3, 0.5), (0, 0.5)]),
-        "line-1": flat([(0.45, 0.7), (0.4, 0.2)]),
-        "mask-1": flat([(0.85, 0.1), (0.95, 0.1), (0.9, 0.3)]),
-    }
+def test_counts_from_a_faulty_camera_are_called_doubtful(page, showing):
+    showing.frame(result(2, person(700)), Condition(fault="moved"))
+    showing.status(report(camera="moved"))
+    expect(page.locator("#doubt")).to_have_text("The camera is moved, so these counts may be wrong.")
 
 
-def test_a_line_snapped_to_the_edge_shows_its_arrow_and_counts(page, showing, tmp_path):
-    draw(page, "Add line", (0.1, 0.99), (0.4, 0.99))
-    eventually(lambda: pixel(page, "picture", 0.25, 0.97) != [128, 128, 128])  # `in` points out of the picture
-    config = edited(page, tmp_path)
-    assert [y for _, y in config.lines[-1].points] == [1, 1]
-    counter = PeopleCounter(config)
-    for time, y in enumerate((400, 450, 495)):
-        counter.update(result(time, person(250, y)))
-    counter.update(result(9, ended=[1]))
-    assert counter.counts().lines["line-1"] == (1, 0)
+def test_an_agent_that_answers_but_does_no_work_is_not_taken_for_current(page, showing, monkeypatch):
+    monkeypatch.setattr(state, "_STALE_SECONDS", 0)
+    expect(page.locator("#state")).to_have_text("no frames")
+    expect(page.locator("#counts td")).to_have_text(["? now", "", "? now", "1 entered", "1 in", "0 out"])
+    monkeypatch.setattr(state, "_HUNG_SECONDS", 0)
+    expect(page.locator("#trouble")).to_contain_text("its agent has stopped reporting")
 
 
-def test_the_editor_gives_no_toml_that_the_agent_would_refuse(page, showing):
-    name, problem = page.get_by_label("Name of this zone").last, page.locator("#problem")
-    name.fill("<b>a/b</b>")
-    expect(problem).to_contain_text("“<b>a/b</b>” needs a name of")
-    expect(page.locator("#toml")).to_have_value("")
-    name.fill("hall")
-    expect(problem).to_be_hidden()
-    draw(page, "Add zone", (0.1, 0.1), (0.3, 0.5), (0.3, 0.1), (0.1, 0.4), (0.1, 0.1))
-    expect(problem).to_contain_text("crosses itself")
-    name.fill("hall")
-    expect(problem).to_contain_text("shares its name")
+def test_totals_say_since_when_on_the_device_s_clock(running, page, steady, tmp_path, time_zone, monkeypatch):
+    time_zone("Asia/Kolkata")
+    port = free_port()
+    settings = {"lines": [GATE], "live_view": {"enabled": True, "port": port}}
+    with monkeypatch.context() as patch:
+        patch.setattr("sceneshift.outputs.history.archive.unix_time", lambda: 1_700_000_000)  # 22:13 UTC on the 14th
+        with running(settings, state_dir=tmp_path):
+            pass
+    with running(settings | {"zones": [HALL]}, state_dir=tmp_path) as outputs:
+        outputs.frame(result(0, person(700)))
+        page.goto(f"http://127.0.0.1:{port}/")
+        since = [re.compile(r"since .*\d\d:\d\d"), "since Wed 15 Nov 2023, 03:43"]
+        expect(page.locator("#counts small")).to_have_text(since)
+        assert NOON % 86400 == 12 * 3600
+        expect(page.locator("#events time")).to_have_text(["17:30:00"])
 
 
-def test_a_real_agent_behind_a_token(page, tmp_path):
-    port, token = free_port(), "0123456789abcdef"
-    (tmp_path / "token").write_text(token)
-    (tmp_path / "site.toml").write_text(f'[live_view]\nenabled = true\nport = {port}\ntoken_file = "token"\n')
-    footage = write_video(tmp_path / "slow.mp4", frames=120, fps=1, walkers=[Walker(240, 330, 200)])
-    command = [AGENT, "run", footage, "--realtime", "--config", tmp_path / "site.toml"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as agent:
-        try:
-            assert any("live view at" in line for line in agent.stderr)
-            page.goto(f"http://me:{token}@127.0.0.1:{port}/")
-            expect(page.locator("#counts")).to_have_text("In view1 now")
-            expect(page.locator("#figures")).to_contain_text("@")
-        finally:
-            agent.terminate()
-    assert agent.returncode == 0
-    expect(page.locator("#notice")).to_have_text("The device is not answering")
-
-
-def test_each_camera_has_a_link_its_own_counts_and_its_own_toml(running, page, monkeypatch):
-    monkeypatch.setattr(state, "_STALE_SECONDS", 600)
+def test_each_camera_has_a_link_its_own_counts_and_its_own_toml(running, page, steady):
     port = free_port()
     cameras = [{"name": "door", "source": "a", "lines": [GATE]}, {"name": "back room", "source": "b", "zones": [HALL]}]
     with running({"cameras": cameras, "live_view": {"enabled": True, "port": port}}) as device:
         for people, camera in enumerate(device.cameras, 1):
             camera.frame(result(0, *(person(700, id=number + 1) for number in range(people))))
             camera.status(report(yielding=people == 2))
-        page.goto(f"http://127.0.0.1:{port}/")
+        page.goto(f"http://127.0.0.1:{port}/?camera=gone")
+        expect(page.locator("#trouble")).to_contain_text("no camera “gone”")
+        page.get_by_role("link", name="Show its first camera").click()
         expect(page.locator("nav small")).to_have_text(["tracking, 1 in view", "yielding, 2 in view"])
-        expect(page.locator("#counts th")).to_have_text(["In view", "gate"])
+        expect(page.locator("#counts th")).to_contain_text(["In view", "gate"])
+        press(page, "Remove")
         page.get_by_role("link", name="back room").click()
-        expect(page.locator("#counts th")).to_have_text(["In view", "hall"])
+        expect(page.locator("#counts th")).to_contain_text(["In view", "hall"])
         expect(page.locator("nav [aria-current] b")).to_have_text("back room")
         assert page.locator("#toml").input_value().startswith('[[cameras.zones]]\nname = "hall"')
+        expect(page.locator("#bar")).to_be_hidden()  # the draft is the other camera's
+        page.get_by_role("link", name="door").click()
+        expect(button(page, "Restore")).to_be_visible()
 
 
-def test_the_page_loads_itself_again_for_a_changed_config(showing, page):
-    showing.status(report() | {"config": "a" * 16, "fps": 7.5})
-    expect(page.locator("body")).to_contain_text("7.5")
-    with page.expect_navigation(timeout=60_000):
-        showing.status(report() | {"config": "b" * 16})
+@both_sizes
+def test_an_area_shows_its_people_and_can_be_corrected(running, page, steady, tmp_path):
+    view = LiveView(tmp_path)
+    areas = [{"name": "shop", "lines": ["gate"], "capacity": 5}]
+    with running({"lines": [GATE], "areas": areas, "live_view": view.keys}) as outputs:
+        keeper = outputs._areas
+        outputs.frame(result(0, person(400)))
+        outputs.frame(result(1, person(700)))
+        outputs.status(report() | keeper.status())
+        page.goto(view.url())
+        expect(page.locator("#areas .figure")).to_have_text("shop1of 5")
+        field = page.get_by_label("People really inside shop")
+        for typed in ("", "-1", "2.5"):
+            field.fill(typed)
+            press(page, "Correct")
+            expect(page.locator("#message")).to_contain_text("as a whole number")
+        field.fill("5")
+        press(page, "Correct")
+        expect(page.locator("#message")).to_have_text("“shop” is corrected from 1 to 5.")
+        outputs.camera_lost()
+        outputs.status(report() | keeper.status())
+        expect(page.locator("#areas .figure")).to_have_text("shop5of 5, full")
+        expect(page.locator("#areas .warning")).to_be_visible()
+        expect(page.locator("#events")).to_contain_text("shop was corrected from 1 to 5")
+
+
+def test_a_wrong_token_is_called_wrong_and_can_be_given_again(running, page, steady, tmp_path):
+    view = LiveView(tmp_path)
+    with running({"live_view": view.keys}):
+        assert page.goto(view.url("a-slip-of-the-finger")).status == 401
+        expect(page.get_by_role("heading")).to_have_text("That token is wrong")
+        again = page.get_by_role("link", name="Try again").get_attribute("href")
+        page.goto(view.url() + again)
+        expect(page.locator("#device")).to_have_text("door")
+        assert "ask" not in page.url
+
+
+@on_a_phone
+def test_when_the_token_changes_an_open_page_says_so_and_stops_asking(running, page, steady, tmp_path):
+    view, requests = LiveView(tmp_path), []
+    with running({"live_view": view.keys}):
+        page.goto(view.url())
+        expect(page.locator("#device")).to_have_text("door")
+    view.token_file.write_text(TOKEN[::-1])
+    with running({"live_view": view.keys}):
+        expect(page.locator("#state")).to_have_text("wrong token")
+        expect(page.get_by_role("link", name="Give the token")).to_be_in_viewport()
+        page.wait_for_timeout(1000)
+        page.on("request", lambda request: requests.append(request.url))
+        page.wait_for_timeout(2500)
+        assert requests == []
+        expect(page.locator("#trouble")).to_contain_text("refuses this token")
+
+
+def test_a_page_of_an_earlier_release_loads_itself_again(showing, page):
+    expect(page.locator("#figures")).to_contain_text("12.5")
+    with page.expect_navigation():
+        showing.status(report(release="2"))
+    eventually(lambda: pixel(page, "picture", 0.05, 0.75) == [128, 128, 128])

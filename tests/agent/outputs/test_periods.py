@@ -11,14 +11,13 @@ from sceneshift.outputs.history import archive, periods
 from sceneshift.outputs.history.figures import SEEN
 from sceneshift.outputs.history.table import period_csv
 from tests.support.results import GATE, HALL, NOON, person, result
-from tests.support.time_zones import time_zone  # noqa: F401
 
 IN = ("lines", "gate", "in")
 SITE = {"zones": [HALL], "lines": [GATE], "publish": {"tracks": False}}
 
 
 @pytest.fixture(autouse=True)
-def a_week_after_noon(monkeypatch, time_zone):  # noqa: F811
+def a_week_after_noon(monkeypatch, time_zone):
     time_zone("UTC")
     monkeypatch.setattr(periods, "unix_time", lambda: NOON + 7 * 86400)
 
@@ -52,7 +51,7 @@ def one_a_quarter(since, until):
         ("America/Santiago", "2025-04-05T00:00:00-03:00", 25),  # its last hour comes twice
     ],
 )
-def test_a_day_is_as_long_as_the_local_clock_makes_it(time_zone, zone, first, hours):  # noqa: F811
+def test_a_day_is_as_long_as_the_local_clock_makes_it(time_zone, zone, first, hours):
     time_zone(zone)
     since, until = at(first), at(first) + round(3600 * hours)
     buckets = one_a_quarter(since, until)
@@ -64,7 +63,7 @@ def test_a_day_is_as_long_as_the_local_clock_makes_it(time_zone, zone, first, ho
     assert sum(hour["local"][14:16] != "00" for hour in by_hour) <= 1
 
 
-def test_the_repeated_hour_is_two_hours(time_zone):  # noqa: F811
+def test_the_repeated_hour_is_two_hours(time_zone):
     time_zone("Europe/Berlin")
     since, until = at("2025-10-26T01:00+02:00"), at("2025-10-26T04:00+01:00")
     hours = summed(one_a_quarter(since, until), "hour", since, until)

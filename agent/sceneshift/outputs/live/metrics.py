@@ -36,6 +36,13 @@ _OF_BROKER = {
     "mqtt_lost_events_total": ("overflowed", 1, "Events lost to a full queue."),
 }
 
+_OF_AREA = {
+    "area_occupancy": ("occupancy", 1, "People inside an area."),
+    "area_capacity": ("capacity", 1, "The people that an area may hold."),
+    "area_full": ("full", 1, "1 while an area is at its capacity, or over it."),
+    "area_trusted": ("trusted", 1, "0 while the camera of one of its doors cannot see."),
+}
+
 _Family = tuple[str, str, list[_Sample]]  # name, help text, samples
 
 
@@ -49,6 +56,9 @@ def exposition(device: str, cameras: Mapping[str | None, LiveState]) -> str:
     status = next(iter(cameras.values())).latest_status  # every camera's has the device's figures
     for name, text, samples in (*_from_fields(_OF_DEVICE, status), *_from_fields(_OF_BROKER, status.get("mqtt") or {})):
         families[name, text] = samples
+    for area, figures in status.get("areas", {}).items():
+        for name, text, samples in _from_fields(_OF_AREA, figures):
+            families.setdefault((name, text), []).extend(({"area": area}, value) for _, value in samples)
     return "".join(_family(name, text, samples) for (name, text), samples in families.items())
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+from sceneshift.outputs.areas.keeper import AreaKeeper
 from sceneshift.outputs.context import CameraContext, RunContext
 from sceneshift.outputs.fanout import Fanout
 from sceneshift.outputs.history.totals import History
@@ -18,11 +19,13 @@ def open_live_view(
     cameras: Sequence[CameraContext],
     fanout: Fanout,
     histories: Mapping[str | None, History],
+    areas: AreaKeeper,
 ) -> None:
     states = {}
     for camera in cameras:
-        states[camera.name] = fanout.lasting((camera.name, settings), partial(LiveState, settings, camera.counter))
-        states[camera.name].take_up(camera.counter, histories[camera.name])
-    fanout.add(Server(settings, Routes(settings, context, states)), device=True)
+        counting = camera.counter, histories[camera.name]
+        states[camera.name] = fanout.lasting((camera.name, settings), partial(LiveState, settings, *counting))
+        states[camera.name].take_up(*counting)
+    fanout.add(Server(settings, Routes(settings, context, states, areas)), device=True)
     for name, state in states.items():
         fanout.add(state, name)

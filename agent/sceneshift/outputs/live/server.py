@@ -3,10 +3,11 @@
 import base64
 import contextlib
 import hmac
+import itertools
 import logging
 import socket
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -37,7 +38,7 @@ _HEADERS = {
 _WRONG_TOKEN = """<!doctype html><html lang="en"><meta name="viewport" content="width=device-width">
 <title>Wrong token</title><h1>That token is wrong</h1>
 <p>Give the text of the device's <code>token_file</code> as the password, with any user name.
-<p><a href="">Try again</a>
+<p><a href="?ask">Try again</a>
 """
 
 
@@ -140,12 +141,12 @@ class _Handler(BaseHTTPRequestHandler):
             return
         try:
             address = urlsplit(self.path)
-            reply = self._refusal(address.path) or route(address.path, dict(parse_qsl(address.query)))
+            reply = self._refusal(address.path, address.query) or route(address.path, dict(parse_qsl(address.query)))
         except ValueError:
             reply = Reply(HTTPStatus.BAD_REQUEST, "That request is malformed.\n")
         self._send(reply)
 
-    def _refusal(self, path: str) -> Reply | None:
+    def _refusal(self, path: str, query: str) -> Reply | None:
         if self.server.token is None:
             # A web page can point its own name at 127.0.0.1, and would then be allowed to read the pictures.
             if is_loopback(urlsplit(f"//{self.headers.get('Host', 'localhost')}").hostname or ""):
@@ -159,7 +160,8 @@ class _Handler(BaseHTTPRequestHandler):
             return None
         # A browser answers a Basic challenge by asking again, and shows no reason. To any other it shows our words.
         silent = {"WWW-Authenticate": 'Bearer realm="Sceneshift"'}
-        if scheme and path == "/":
+        # The page's link has `ask`, since a browser that keeps the wrong token would otherwise never ask again.
+        if scheme and path == "/" and "ask" not in query.split("&"):
             return Reply(HTTPStatus.UNAUTHORIZED, _WRONG_TOKEN, "text/html", silent)
         if scheme and "X-Requested-With" in self.headers:
             return Reply(HTTPStatus.UNAUTHORIZED, "That token is wrong.\n", headers=silent)
@@ -187,7 +189,14 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send(self, reply: Reply) -> None:
         body = reply.content.encode() if isinstance(reply.content, str) else reply.content
-        headers = _HEADERS | {"Content-Type": f"{reply.kind}; charset=utf-8", "Content-Length": str(len(body))}
+        headers = _HEADERS | {"Content-Type": f"{reply.kind}; charset=utf-8"}
+        pieces: Iterable[bytes]
+        if isinstance(body, bytes):
+            pieces, headers["Content-Length"] = [body], str(len(body))
+        elif self.request_version == "HTTP/1.1":
+            pieces, headers["Transfer-Encoding"] = _chunks(body), "chunked"
+        else:  # as nginx asks by default
+            pieces, headers["Connection"] = map(str.encode, body), "close"
         if reply.status >= HTTPStatus.BAD_REQUEST or self.server.closed:
             headers |= {"Connection": "close"}
         self.send_response(reply.status)
@@ -195,7 +204,13 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         if self.command != "HEAD":
-            self.wfile.write(body)
+            self.wfile.writelines(pieces)
+
+
+def _chunks(pieces: Iterable[str]) -> Iterator[bytes]:
+    """The last is empty, so a download that is cut off does not pass for a whole one."""
+    for piece in itertools.chain(map(str.encode, filter(None, pieces)), [b""]):
+        yield b"%x\r\n%b\r\n" % (len(piece), piece)
 
 
 def check_token(token_file: str) -> None:

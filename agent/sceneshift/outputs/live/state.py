@@ -9,26 +9,32 @@ from typing import Any
 import cv2
 
 from sceneshift.counting.counter import Counts, PeopleCounter
+from sceneshift.counting.places import Place
 from sceneshift.messages.fields import Message
 from sceneshift.outputs.changes import revision_of, shapes_of
+from sceneshift.outputs.history.local_time import local_text
 from sceneshift.outputs.history.totals import History
 from sceneshift.outputs.privacy import viewable
 from sceneshift.outputs.settings import LiveViewSettings
 from sceneshift.outputs.sink import Sink
 from sceneshift.values import Result
+from sceneshift.values.clock import unix_time
 
 _HISTORY_SECONDS = 600
 _STALE_SECONDS = 5.0
+_HUNG_SECONDS = 15.0  # without a report, which is due every second; a reload may hold it up for ten
 _PICTURE_WIDTH = 960
 _PICTURE_SECONDS = 0.1  # however many are watching
 _JPEG_QUALITY = 75
 
 
 class LiveState(Sink):
-    def __init__(self, settings: LiveViewSettings, counter: PeopleCounter) -> None:
+    def __init__(self, settings: LiveViewSettings, counter: PeopleCounter, history: History) -> None:
         self._settings = settings
-        self.take_up(counter, History())
+        self._since: dict[Place, float | None] = {}
+        self.take_up(counter, history)
         self.latest_status: Message = {}
+        self._status_at: float | None = None
         self._frame: tuple[Result, Message] | None = None
         self._frame_at = 0.0
         self._history: deque[tuple[float, float, float, str, int, bool]] = deque(maxlen=_HISTORY_SECONDS)
@@ -41,7 +47,14 @@ class LiveState(Sink):
         """For each config. The picture, the timeline and the events go on."""
         counting, self.latest_counts = counter.settings, counter.counts()
         self._setup = {"anchor": counting.rules.anchor, "revision": revision_of(counting), **shapes_of(counting)}
-        self._since = history.since
+        self.buckets = history.buckets
+        # Totals that are not stored began when they were zero.
+        totals = {("zones", name): entries for name, (_, entries) in self.latest_counts.zones.items()}
+        totals |= {("lines", name): sum(ways) for name, ways in self.latest_counts.lines.items()}
+        self._since = {
+            place: history.since.get(place) or (self._since.get(place) if total else unix_time())
+            for place, total in totals.items()
+        }
 
     def frame(self, result: Result, message: Message) -> None:
         self._frame, self._frame_at = (result, message), time.monotonic()
@@ -56,7 +69,7 @@ class LiveState(Sink):
             self._frame = None
 
     def status(self, message: Message) -> None:
-        self.latest_status = message
+        self.latest_status, self._status_at = message, time.monotonic()
         figures = message["fps"], message["budget_fps"], message["combo"], message["scenario"]
         self._history.append((round(time.monotonic(), 1), *figures, message["camera"] == "ok"))
 
@@ -73,12 +86,17 @@ class LiveState(Sink):
         return self._frame is not None and time.monotonic() - self._frame_at < _STALE_SECONDS
 
     def setup(self) -> dict[str, Any]:
-        return self._setup
+        since: dict[str, dict[str, str]] = {"zones": {}, "lines": {}}
+        for (kind, name), moment in self._since.items():
+            if moment:
+                since[kind][name] = local_text(int(moment))
+        return self._setup | {"since": since}
 
     def overview(self, after: float) -> dict[str, Any]:
         """`history` has the reports since `after`, on a clock of its own."""
         return {
             "status": self.latest_status,
+            "hung": self._status_at is not None and time.monotonic() - self._status_at > _HUNG_SECONDS,
             "history": [entry for entry in self._history.copy() if entry[0] > after],
             "events": list(self._events.copy()),
         }

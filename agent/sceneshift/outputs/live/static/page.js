@@ -1,6 +1,9 @@
 // What every part of the page needs.
 
+export const DOUBLE_CLICK = 600; // milliseconds
+
 export const byId = (id) => document.getElementById(id);
+export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 /** Strings among the children become text, never markup. */
 export function element(tag, properties, ...children) {
@@ -24,3 +27,31 @@ export function surface(canvas) {
 
 /** Steps of the golden angle keep neighbouring numbers far apart. */
 export const hue = (number) => (number * 137.5) % 360;
+
+/** Text that is set again loses its selection, and is read out again. */
+export function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
+/** Hides the element when there is nothing to say. */
+export function showText(id, text) {
+  setText(byId(id), text || "");
+  byId(id).hidden = !text;
+}
+
+const built = new WeakMap();
+
+/** Builds the children from `data` only if that has changed, since a replaced element loses a press or the focus. */
+export function fill(node, data, build) {
+  const text = JSON.stringify(data);
+  if (built.get(node) !== text) node.replaceChildren(...build(data));
+  built.set(node, text);
+}
+
+/** As typed, with a point or a comma. Null for anything else, and for 1,500, which could mean either. */
+export function typedNumber(text) {
+  const plain = text.trim().replace("−", "-");
+  return /^-?(\d+[.,]?\d*|[.,]\d+)$/.test(plain) && !/^-?[1-9]\d{0,2},\d{3}$/.test(plain) ? Number(plain.replace(",", ".")) : null;
+}
+
+export const listed = (words) => new Intl.ListFormat("en-GB").format(words);

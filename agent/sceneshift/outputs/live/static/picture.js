@@ -1,8 +1,10 @@
-// Draws the frame, its tracks, and the zones, lines and masks.
+// Draws the frame, its tracks, and the shapes: solid if they are in force, dashed as a draft, and faint if a draft replaces them.
 
+import { LETTERS, gridOf, groundProblem } from "./ground.js";
 import { hue, surface } from "./page.js";
 
-const COLOURS = { zones: "#38bdf8", lines: "#fbbf24", masks: "#a3a3a3" };
+const COLOURS = { zones: "#38bdf8", lines: "#fbbf24", masks: "#a3a3a3", ground: "#5eead4" };
+const DRAFT = "#f0abfc";
 const FILLS = { zones: "#38bdf826", masks: "#000000a0" };
 
 export function drawPicture(canvas, { frame, image, anchor }, places) {
@@ -12,7 +14,10 @@ export function drawPicture(canvas, { frame, image, anchor }, places) {
   context.fillRect(0, 0, width, height);
   if (image) context.drawImage(image, 0, 0, width, height);
 
-  function label(text, x, y, colour) {
+  const labels = []; // drawn last, so that no line runs through them
+  const label = (...what) => labels.push(what);
+
+  function write(text, x, y, colour) {
     const length = context.measureText(text).width + 10;
     const left = Math.max(0, Math.min(x, width - length));
     const top = Math.max(0, Math.min(y, height - 18));
@@ -49,22 +54,51 @@ export function drawPicture(canvas, { frame, image, anchor }, places) {
     label("in", x - 10, y - 9, COLOURS.lines);
   }
 
-  context.lineWidth = 2;
-  for (const { kind, name, points, unfinished } of places.filter((place) => place.points.length)) {
-    const corners = points.map(([x, y]) => [x * width, y * height]);
-    context.strokeStyle = COLOURS[kind];
-    path(corners);
-    if (kind !== "lines") {
-      if (!unfinished) context.closePath();
+  const toPixels = ([x, y]) => [x * width, y * height];
+
+  /** Returns the metres from one line to the next. */
+  function grid(ground) {
+    const { lines, step } = gridOf(ground);
+    context.lineWidth = 1;
+    for (const line of lines) {
+      path(line.map(toPixels));
+      context.stroke();
+    }
+    return step;
+  }
+
+  const isGround = ({ kind }) => kind === "ground";
+  for (const place of [...places.filter(isGround), ...places.filter((each) => !isGround(each))]) {
+    const { kind, name, points, state, pointer } = place;
+    const [corners, colour, live] = [points.map(toPixels), COLOURS[kind], state === "live"];
+    context.globalAlpha = state === "outgoing" ? 0.4 : 1;
+    context.strokeStyle = colour;
+    const step = kind === "ground" && ["live", "draft"].includes(state) && !groundProblem(place) && grid(place);
+    context.lineWidth = 2;
+    context.setLineDash(live || state === "outgoing" ? [] : [8, 6]);
+    path(pointer ? [...corners, toPixels(pointer)] : corners);
+    if (kind !== "lines" && state !== "unfinished") context.closePath();
+    if (live && FILLS[kind]) {
       context.fillStyle = FILLS[kind];
       context.fill();
     }
     context.stroke();
+    context.setLineDash([]);
+    if (state === "outgoing") continue;
     if (kind === "lines" && corners.length === 2) arrow(corners);
-    for (const [x, y] of corners) dot(x, y, 5, COLOURS[kind]);
-    label(name, corners[0][0] + 8, corners[0][1] - 24, COLOURS[kind]);
+    corners.forEach(([x, y], index) => {
+      // The first corner of an open outline is the one to close it at.
+      dot(x, y, state === "unfinished" && !index && corners.length > 2 && FILLS[kind] ? 11 : 5, colour);
+      if (!live) dot(x, y, 3, "#000");
+      if (kind === "ground") label(LETTERS[index], x - 24, y + 6, colour);
+    });
+    if (step === 1 && live) continue; // its letters say enough
+    const words = `${step ? `${step} m squares` : name}${live ? "" : " (draft)"}`;
+    label(words, corners[0][0] + 8, corners[0][1] - 24, live ? colour : DRAFT);
   }
 
+  context.globalAlpha = 1;
+  context.lineWidth = 2;
   for (const track of frame?.tracks ?? []) {
     const [left, top, wide, tall] = track.box.map((value) => (value * width) / frame.width);
     const colour = `hsl(${hue(track.id)} 90% 68%)`;
@@ -72,6 +106,7 @@ export function drawPicture(canvas, { frame, image, anchor }, places) {
     context.setLineDash(track.predicted ? [5, 4] : []);
     context.strokeRect(left, top, wide, tall);
     dot(left + wide / 2, top + (anchor === "feet" ? tall : tall / 2), 4, colour);
-    label(String(track.id), left - 1, top - 18, colour);
+    label(`#${track.id}${typeof track.speed === "number" ? ` ${track.speed.toFixed(1)} m/s` : ""}`, left - 1, top - 18, colour);
   }
+  for (const what of labels) write(...what);
 }

@@ -4,7 +4,9 @@ import argparse
 import logging
 from pathlib import Path
 
+from sceneshift.artifact.content import Artifact
 from sceneshift.artifact.file import pack, unpack
+from sceneshift.selection.settings import DEFAULT_EFFORT
 from sceneshift.system.storage import check_writable, write_atomically
 from sceneshift.values.family import Family
 from sceneshift_design.commands.arguments import AUTO, FPS, PROFILE_HELP, add_shared, auto_or_between, between
@@ -13,16 +15,19 @@ from sceneshift_design.design.compiler import Compiler, with_notes
 from sceneshift_design.design.design import Options
 from sceneshift_design.design.validation import Pairs
 from sceneshift_design.detectors import DETECTORS_HELP, check_deployable, choose_families
+from sceneshift_design.evaluation.outcome import Outcome
 from sceneshift_design.evaluation.policies import Trial
+from sceneshift_design.evaluation.splits import BOTH_HALVES, UNTRAINED
 from sceneshift_design.profiles import choose_profile
 from sceneshift_design.report.file import write_report
-from sceneshift_design.report.findings import Findings, on_shipped_boards
-from sceneshift_design.specialists.specialiser import Specialiser
+from sceneshift_design.report.findings import Findings
+from sceneshift_design.specialists.specialiser import Specialised, Specialiser
 from sceneshift_design.sweep import cache
 from sceneshift_design.sweep.combos import runnable
 from sceneshift_design.sweep.recording import Recording
 from sceneshift_design.sweep.stretches import MOST_FRAMES, STRETCH_FRAMES, choose_stretches, stated_length
 from sceneshift_design.sweep.sweep import sweep, sweep_stretches
+from sceneshift_design.verdict.verdict import Verdict, basis_text
 
 log = logging.getLogger(__name__)
 
@@ -70,15 +75,26 @@ def run(args: argparse.Namespace) -> None:
         log.info("note: %s", note)
     counts = f"{len(artifact.scene.scenarios)} scenarios, {len(artifact.combos)} combos, for {profile.title}"
     log.info("wrote %s: id %s, %.2f MB, %s", args.output, unpack(content).id, len(content) / 1e6, counts)
+    if specialised and specialised.artifact:
+        outcome = _untrained(artifact, specialised, dict(zip(map(id, sequences), recordings, strict=True)), args)
+    else:
+        trials = [Trial(*pair, effort=DEFAULT_EFFORT) for pair in pairs or [(each, artifact) for each in recordings]]
+        outcome = Outcome.of(sequences, recordings, trials, BOTH_HALVES if pairs else None)
+    verdict = Verdict.against_bundled(args.output.name, args.output, outcome)
     if args.report:
-        split = "halves, each way" if pairs else None
-        if specialised and specialised.artifact:
-            whole = sweep([sequence for sequence, _, _ in specialised.held_out], artifact.families, args.scheduler)
-            pairs = [(r.part(*span), artifact) for r, (_, *span) in zip(whole, specialised.held_out, strict=True)]
-            split = "stretches that no specialist was trained on"
-        trials = [Trial(*pair) for pair in pairs or [(recording, artifact) for recording in recordings]]
-        boards = on_shipped_boards(trials, artifact.profile)
-        write_report(args.report, Findings.of(artifact, sequences, recordings, trials, split, boards))
+        write_report(args.report, Findings.judged(artifact, sequences, recordings, outcome, verdict))
+    log.info("\n%s\n\n%s", basis_text(verdict.measured_on), "\n".join(verdict.sentences))
+
+
+def _untrained(
+    artifact: Artifact, specialised: Specialised, swept: dict[int, Recording], args: argparse.Namespace
+) -> Outcome:
+    """On the stretches that no specialist has learnt. `swept` is by the sequence's identity."""
+    sequences = [sequence for sequence, _, _ in specialised.held_out]
+    # Only a report scores every combo. The verdict runs the few that it needs by itself.
+    whole = sweep(sequences, artifact.families, args.scheduler) if args.report else [swept[id(s)] for s in sequences]
+    parts = [recording.part(*span) for recording, (_, *span) in zip(whole, specialised.held_out, strict=True)]
+    return Outcome(sequences, [Trial(part, artifact, effort=DEFAULT_EFFORT) for part in parts], UNTRAINED)
 
 
 def _swept(

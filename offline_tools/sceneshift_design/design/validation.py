@@ -73,6 +73,6 @@ class Expectation:
         verdict = f"a gain of {gain:.1f} HOTA" if gain >= _NOISE else f"no gain ({gain:+.1f} HOTA)"
         against = "model labels" if self.model_labelled else "the labels"
         return (
-            f"expect {verdict} over the best fixed combo ({' or '.join(self.fixed_combos)}) at a steady load: "
-            f"{self.hota:.1f} against {self.fixed_hota:.1f}, simulated, cross-validated on halves against {against}"
+            f"from switching, expect {verdict} over the best fixed combo ({' or '.join(self.fixed_combos)}), at a steady "
+            f'load and the effort "best"; simulated, and cross-validated on halves against {against}'
         )

@@ -1,43 +1,54 @@
-"""An evaluation's findings, as JSON and as a table."""
+"""One artifact on some footage, beside its policies and fixed combos, as JSON and as a table."""
 
+import re
+from collections import abc
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
-from sceneshift.values.profile import Profile
-from sceneshift_design.evaluation.policies import Score, Trial, summarise
-from sceneshift_design.evaluation.slowdown import Slowdown
+from tqdm import tqdm
 
-_COLUMNS = {  # heading and format
-    "hota": ("HOTA", ".1f"),
-    "mota": ("MOTA", ".1f"),
-    "idf1": ("IDF1", ".1f"),
-    "mt": ("MT", "d"),
-    "ml": ("ML", "d"),
-    "ids": ("IDS", "d"),
-    "fp": ("FP", "d"),
-    "misses": ("misses", ".2f"),
-    "fps": ("fps", ".1f"),
-    "cpu_share": ("CPU", ".0%"),
-    "switches": ("switch", "d"),
-}
+from sceneshift.artifact.content import Artifact
+from sceneshift.values.profile import Profile
+from sceneshift_design.datasets.sequence import Sequence
+from sceneshift_design.evaluation.policies import Score, Trial, score_everything, summarise
+from sceneshift_design.evaluation.slowdown import Slowdown
+from sceneshift_design.evaluation.terms import COLUMNS, COMBO, POLICIES
+from sceneshift_design.sweep.recording import Recording
 
 
 @dataclass(frozen=True)
 class Outcome:
-    profile: Profile
-    slowdown: Slowdown
-    split: str | None  # None for an artifact that was given
-    trials: list[Trial]
-    scores: list[dict[str, Score]]  # for each trial, by policy or combo
+    sequences: list[Sequence]  # each trial's
+    trials: list[Trial]  # all on one platform, at one slowdown, budget and effort
+    split: str | None  # how the scored frames were kept out of the design; None for an artifact that was given
+
+    @staticmethod
+    def of(
+        sequences: abc.Sequence[Sequence], recordings: abc.Sequence[Recording], trials: list[Trial], split: str | None
+    ) -> "Outcome":
+        """For trials on the recordings, or on parts of them. Each recording is of the sequence in its place."""
+        origins = dict(zip(recordings, sequences, strict=True))
+        wholes = [trial.recording.whole[0] if trial.recording.whole else trial.recording for trial in trials]
+        return Outcome([origins[whole] for whole in wholes], trials, split)
+
+    @property
+    def profile(self) -> Profile:
+        return self.trials[0].profile
+
+    @property
+    def slowdown(self) -> Slowdown:
+        return self.trials[0].slowdown
+
+    @cached_property
+    def scores(self) -> list[dict[str, Score]]:
+        """For each trial, by policy or combo."""
+        return [score_everything(trial) for trial in tqdm(self.trials, "scoring", delay=1, disable=None, leave=False)]
 
     @property
     def seen_in_design(self) -> list[str]:
-        """Recordings on which the figures flatter the artifact."""
-        return [
-            trial.recording.name
-            for trial in self.trials
-            if self.split is None and trial.recording.digest in {f.digest for f in trial.artifact.provenance.footage}
-        ]
+        """Sequences on which the figures flatter the artifact."""
+        return [] if self.split else designed_on(self.trials[0].artifact, self.sequences)
 
     @property
     def summaries(self) -> dict[str, dict[str, float]]:
@@ -64,32 +75,43 @@ class Outcome:
             ],
         }
 
-    @property
-    def conditions(self) -> str:
-        split = f", split: {self.split}" if self.split else ""
-        return f"Simulated on {self.profile.title} at slowdown {self.slowdown}{split}, effort: {self.trials[0].effort}"
-
     def as_text(self) -> str:
-        lines = [self.conditions, "", *score_table(self.summaries)]
-        lines += ["", f"{'HOTA':24} default  best fixed"]
+        lines = [*score_table(self.summaries), "", f"{'HOTA':24} default  best fixed"]
         for trial, scores in zip(self.trials, self.scores, strict=True):
             both = f"{scores['default'].hota:8.1f}{scores['best fixed'].hota:12.1f}"
             lines.append(f"{trial.recording.name:24}{both}  {trial.best_fixed()}")
-        if seen := self.seen_in_design:
-            lines += [
-                "",
-                f"The artifact was designed on {', '.join(seen)}, so it scores higher there than it will in use.",
-            ]
-        return "\n".join(lines + self.label_notes())
+        rows = {name: meaning for name, (_, meaning) in POLICIES.items()} | {"name@size": COMBO}
+        return "\n".join([*lines, "", *legend(rows), *column_legend()])
 
-    def label_notes(self) -> list[str]:
-        labelled = ", ".join(trial.recording.name for trial in self.trials if trial.recording.model_labelled)
-        return ["", f"Model-labelled, so the scores are agreement with that model: {labelled}."] if labelled else []
+
+def designed_on(artifact: Artifact, sequences: list[Sequence]) -> list[str]:
+    """The names of those that the artifact was designed on, whole or in stretches."""
+
+    def holds(sequence: Sequence) -> bool:
+        for known in artifact.provenance.footage:
+            start = int(stretch[1]) - 1 if (stretch := re.search(r" from frame (\d+)$", known.name)) else 0
+            if known.digest in (sequence.digest, sequence.digest_of(start, start + known.frames)):
+                return True
+        return False
+
+    return [sequence.footage.name for sequence in distinct(sequences) if holds(sequence)]
+
+
+def distinct(sequences: list[Sequence]) -> list[Sequence]:
+    return list({id(sequence): sequence for sequence in sequences}.values())
 
 
 def score_table(summaries: dict[str, dict[str, float]]) -> list[str]:
-    lines = [f"{'':20}" + "".join(f"{heading:>8}" for heading, _ in _COLUMNS.values())]
+    lines = [f"{'':20}" + "".join(f"{column.heading:>8}" for column in COLUMNS.values())]
     for name, summary in summaries.items():
-        cells = "".join(f"{summary[key]:8{style}}" for key, (_, style) in _COLUMNS.items())
+        cells = "".join(f"{summary[key]:8{column.style}}" for key, column in COLUMNS.items())
         lines.append(f"{name:20}{cells}{'' if summary['holds_budget'] else '  below budget'}")
     return lines
+
+
+def column_legend() -> list[str]:
+    return legend({column.heading: column.meaning for column in COLUMNS.values()})
+
+
+def legend(meanings: dict[str, str]) -> list[str]:
+    return [f"{term:12}{meaning}" for term, meaning in meanings.items()]

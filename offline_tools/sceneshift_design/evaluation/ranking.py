@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sceneshift_design.evaluation.outcome import Outcome, score_table
+from sceneshift_design.evaluation.outcome import Outcome, column_legend, score_table
 
 
 @dataclass(frozen=True)
@@ -36,15 +36,10 @@ class Ranking:
     def as_text(self) -> str:
         first = self.entries[0].outcome
         numbered = {f"artifact {number}": entry for number, entry in enumerate(self.entries, 1)}
-        lines = [f"{first.conditions}, with a budget of {self.fps:g} fps", ""]
-        lines += [f"{name:20}{entry.id}  {entry.file}" for name, entry in numbered.items()]
+        lines = [f"{name:20}{entry.id}  {entry.file}" for name, entry in numbered.items()]
         lines += ["", *score_table({name: entry.outcome.summaries["default"] for name, entry in numbered.items()})]
         lines += ["", f"{'HOTA':24}" + "".join(f"{name:>12}" for name in numbered)]
         for index, trial in enumerate(first.trials):
             cells = "".join(f"{entry.outcome.scores[index]['default'].hota:12.1f}" for entry in self.entries)
             lines.append(f"{trial.recording.name:24}{cells}")
-        lines += ["", f"Best here: {self.best.file}"]
-        for entry in self.entries:
-            if seen := ", ".join(entry.outcome.seen_in_design):
-                lines.append(f"{entry.file} was designed on {seen}, so it scores higher there than it will in use.")
-        return "\n".join(lines + first.label_notes())
+        return "\n".join([*lines, "", *column_legend()])

@@ -8,6 +8,9 @@ from sceneshift_design.sweep.recording import Recording
 
 Designer = Callable[[Sequence[Recording]], Artifact]
 
+BOTH_HALVES = "halves, each way"
+UNTRAINED = "stretches that no specialist was trained on"
+
 
 def leave_one_out(recordings: Sequence[Recording], designer: Designer) -> Iterator[tuple[Recording, Artifact]]:
     """Scenes that the artifact has never seen."""

@@ -3,19 +3,15 @@
 from collections import abc
 from dataclasses import dataclass
 
-from tqdm import tqdm
-
 from sceneshift.artifact.content import Artifact
-from sceneshift.values.profile import Profile
 from sceneshift_design.datasets.sequence import Sequence
 from sceneshift_design.evaluation.outcome import Outcome
-from sceneshift_design.evaluation.policies import Score, Trial, score_everything
-from sceneshift_design.evaluation.slowdown import Slowdown
-from sceneshift_design.platforms.choice import Choice, Constraints
-from sceneshift_design.platforms.prediction import predict
-from sceneshift_design.profiles import choose_profile, shipped_profiles
+from sceneshift_design.evaluation.policies import Trial
+from sceneshift_design.platforms.choice import Choice
+from sceneshift_design.report.boards import BoardRow, chosen_among, replayed
 from sceneshift_design.report.portraits import Portrait, portraits
 from sceneshift_design.sweep.recording import Recording
+from sceneshift_design.verdict.verdict import Verdict
 
 
 @dataclass(frozen=True)
@@ -23,7 +19,19 @@ class Findings:
     artifact: Artifact
     portraits: list[Portrait]  # one for each scenario
     outcome: Outcome
-    choice: Choice
+    verdict: Verdict
+    boards: list[BoardRow]
+    choice: Choice | None = None
+
+    @staticmethod
+    def judged(
+        artifact: Artifact,
+        sequences: abc.Sequence[Sequence],
+        recordings: abc.Sequence[Recording],
+        outcome: Outcome,
+        verdict: Verdict,
+    ) -> "Findings":
+        return Findings(artifact, portraits(artifact.scene, sequences, recordings), outcome, verdict, replayed(outcome))
 
     @staticmethod
     def of(
@@ -34,18 +42,8 @@ class Findings:
         split: str | None,
         choice: Choice,
     ) -> "Findings":
-        """For trials on the artifact's own platform, at its full speed."""
-        outcome = Outcome(artifact.profile, Slowdown(), split, trials, score_trials(trials))
-        return Findings(artifact, portraits(artifact.scene, sequences, recordings), outcome, choice)
-
-
-def score_trials(trials: list[Trial]) -> list[dict[str, Score]]:
-    return [score_everything(trial) for trial in tqdm(trials, "scoring", delay=1, disable=None, leave=False)]
-
-
-def on_shipped_boards(trials: list[Trial], own: Profile, fps: float | None = None) -> Choice:
-    """The same artifacts on each estimated board, and on the platform in question."""
-    pairs, fps = [(trial.recording, trial.artifact) for trial in trials], fps or trials[0].artifact.fps
-    families = [family for artifact in {id(a): a for _, a in pairs}.values() for family in artifact.families]
-    profiles = {name: choose_profile(name, families) for name in shipped_profiles()} | {own.name: own}
-    return Choice([predict(profile, pairs, fps) for profile in profiles.values()], Constraints(fps), [])
+        """For a choice among boards, with the trials on one of them."""
+        outcome = Outcome.of(sequences, recordings, trials, split)
+        verdict = Verdict.against_bundled(f"a design for {outcome.profile.name}", None, outcome)
+        shown = portraits(artifact.scene, sequences, recordings)
+        return Findings(artifact, shown, outcome, verdict, chosen_among(choice), choice)

@@ -4,28 +4,27 @@ import base64
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
 from sceneshift.artifact.description import describe_content, scenarios_of
+from sceneshift_design.evaluation.terms import COLUMNS, POLICIES
 from sceneshift_design.report import plots
 from sceneshift_design.report.findings import Findings
 from sceneshift_design.sweep.recording import Recording
+from sceneshift_design.verdict.basis import board_of, in_brief
+from sceneshift_design.verdict.sentences import listed
 
 _MOST_PLOTS = 24
-_POLICIES = {
-    "default": "The agent",
-    "best fixed": "The best fixed combo, chosen on the design footage",
-    "nearest": "The paper's rule: nearest scenario",
-    "hindsight": "The best fixed combo for each stretch, in hindsight",
-}
+_POLICIES = ("default", "best fixed", "nearest", "hindsight")
+_COLUMNS = ("hota", "mota", "idf1", "misses", "fps", "cpu_share", "switches")
 _WORST_SHOWN = 25  # points behind a scenario's best at which the heat map is darkest
 
 
 def render(findings: Findings) -> str:
     outcome, artifact = findings.outcome, findings.artifact
-    summaries = outcome.summaries
     combos = [combo.name for combo in outcome.trials[0].artifact.combos]
     selected = sorted({combo for scores in outcome.scores for combo in scores["default"].combo_per_window})
-    fps = findings.choice.constraints.fps
+    fps = outcome.trials[0].fps
     runs = sorted(zip(outcome.trials, outcome.scores, strict=True), key=lambda run: _place(run[0].recording))
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("sceneshift_design.report", ""), autoescape=True, undefined=jinja2.StrictUndefined
@@ -33,14 +32,21 @@ def render(findings: Findings) -> str:
     environment.filters["embedded"] = lambda content, kind: (
         f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
     )
+    environment.filters |= {"with_code": _with_code, "styled": format}
+    contest, priced = findings.verdict.contest, [board for board in findings.boards if board.profile.cost is not None]
     description = describe_content(artifact)
     return environment.get_template("page.html").render(
         artifact=description,
-        designed_for=artifact.profile.title,
+        designed_for=artifact.profile.name,
+        design_footage=listed([each.name for each in artifact.provenance.footage] or ["not named"]),
         outcome=outcome,
         fps=fps,
-        policies={title: summaries[name] for name, title in _POLICIES.items() if name in summaries},
-        model_labelled=any(trial.recording.model_labelled for trial in outcome.trials),
+        verdict=findings.verdict,
+        sides=[contest.ours] if contest.identical else [contest.ours, contest.theirs],
+        footage=in_brief(outcome),
+        board=board_of(outcome),
+        policies=[(*POLICIES[name], outcome.summaries[name]) for name in _POLICIES],
+        columns={key: COLUMNS[key] for key in _COLUMNS},
         portraits=findings.portraits,
         heat=_heat,
         scenarios_of=scenarios_of,
@@ -51,8 +57,15 @@ def render(findings: Findings) -> str:
         unplotted=max(len(runs) - _MOST_PLOTS, 0),
         speed=plots.accuracy_against_speed(outcome, combos, fps),
         choice=findings.choice,
-        boards=plots.cost_against_accuracy(findings.choice),
+        boards=findings.boards,
+        prices=plots.cost_against_accuracy(priced) if priced else None,
     )
+
+
+def _with_code(text: str) -> Markup:
+    """Commands stand between backticks."""
+    parts = enumerate(text.split("`"))
+    return Markup().join(Markup("<code>{}</code>").format(part) if index % 2 else part for index, part in parts)
 
 
 def _heat(scenario: dict[str, Any], combo: str) -> str:

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import shlex
 from pathlib import Path
 
 from sceneshift.artifact.content import Artifact
@@ -27,7 +28,7 @@ from sceneshift_design.sweep.combos import runnable
 from sceneshift_design.sweep.recording import Recording
 from sceneshift_design.sweep.stretches import MOST_FRAMES, STRETCH_FRAMES, choose_stretches, stated_length
 from sceneshift_design.sweep.sweep import sweep, sweep_stretches
-from sceneshift_design.verdict.verdict import Verdict, basis_text
+from sceneshift_design.verdict.verdict import Verdict
 
 log = logging.getLogger(__name__)
 
@@ -75,24 +76,24 @@ def run(args: argparse.Namespace) -> None:
         log.info("note: %s", note)
     counts = f"{len(artifact.scene.scenarios)} scenarios, {len(artifact.combos)} combos, for {profile.title}"
     log.info("wrote %s: id %s, %.2f MB, %s", args.output, unpack(content).id, len(content) / 1e6, counts)
+    if not args.report:
+        check = f"sceneshift-design evaluate FOOTAGE --artifact {shlex.quote(str(args.output))} --against bundled"
+        log.info("to learn whether it is better than the bundled artifact, run `%s` on other footage", check)
+        return
     if specialised and specialised.artifact:
-        outcome = _untrained(artifact, specialised, dict(zip(map(id, sequences), recordings, strict=True)), args)
+        outcome = _untrained(artifact, specialised, args.scheduler)
     else:
         trials = [Trial(*pair, effort=DEFAULT_EFFORT) for pair in pairs or [(each, artifact) for each in recordings]]
         outcome = Outcome.of(sequences, recordings, trials, BOTH_HALVES if pairs else None)
     verdict = Verdict.against_bundled(args.output.name, args.output, outcome)
-    if args.report:
-        write_report(args.report, Findings.judged(artifact, sequences, recordings, outcome, verdict))
-    log.info("\n%s\n\n%s", basis_text(verdict.measured_on), "\n".join(verdict.sentences))
+    write_report(args.report, Findings.of(artifact, sequences, recordings, outcome, verdict))
+    log.info("\n%s", verdict.as_text())
 
 
-def _untrained(
-    artifact: Artifact, specialised: Specialised, swept: dict[int, Recording], args: argparse.Namespace
-) -> Outcome:
-    """On the stretches that no specialist has learnt. `swept` is by the sequence's identity."""
+def _untrained(artifact: Artifact, specialised: Specialised, scheduler: str | None) -> Outcome:
+    """On the stretches that no specialist has learnt."""
     sequences = [sequence for sequence, _, _ in specialised.held_out]
-    # Only a report scores every combo. The verdict runs the few that it needs by itself.
-    whole = sweep(sequences, artifact.families, args.scheduler) if args.report else [swept[id(s)] for s in sequences]
+    whole = sweep(sequences, artifact.families, scheduler)
     parts = [recording.part(*span) for recording, (_, *span) in zip(whole, specialised.held_out, strict=True)]
     return Outcome(sequences, [Trial(part, artifact, effort=DEFAULT_EFFORT) for part in parts], UNTRAINED)
 

@@ -22,6 +22,7 @@ from sceneshift_design.evaluation.policies import Trial
 from sceneshift_design.evaluation.ranking import Entry, Ranking
 from sceneshift_design.evaluation.slowdown import Slowdown
 from sceneshift_design.evaluation.splits import halves, leave_one_out
+from sceneshift_design.evaluation.terms import HEADLINE
 from sceneshift_design.profiles import choose_profile, completed, profile_notes
 from sceneshift_design.report.file import write_report
 from sceneshift_design.report.findings import Findings
@@ -61,68 +62,79 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     slowdown = Slowdown.parse(args.slowdown)
     files = args.artifact or [bundled_artifact()]
-    if (len(files) > 1 and args.report) or (args.detectors and (len(files) > 1 or args.against)):
-        raise BadInput("--report and --detectors take one --artifact, and --detectors takes no --against")
-    if args.against:
-        files = [*files, bundled_artifact() if args.against == _BUNDLED else Path(args.against)]
+    if len(files) > 1 and (args.report or args.detectors):
+        raise BadInput("--report and --detectors take one --artifact; leave them out to compare several")
     if args.report:
         check_writable(args.report)
     loaded = [load_artifact(file) for file in files]
+    rival_file = bundled_artifact() if args.against in (None, _BUNDLED) else Path(args.against)
+    rival = load_artifact(rival_file) if args.against or args.report else None
     first = loaded[0].artifact
     sequences = open_sequences(args.sequences, need_people=False)
-    entries, notes, swept = [], [], []
+    entries, notes = [], []
     for file, each in zip(files, loaded, strict=True):
         outcome, recordings = _evaluate(each.artifact, first, sequences, slowdown, args)
         entries.append(Entry(file, each.id, outcome))
-        swept.append(recordings)
         notes += [*profile_notes(outcome.profile), *footage_notes(recordings)]
-    sides = _standings(entries, args)
-    verdict = _verdict(entries, sides, args)
-    _print(Ranking(entries, args.fps or first.fps), sides, verdict, as_json=args.json)
+    named = [*files, rival_file] if args.against else files
+    sides = [_standing(entry, named, args) for entry in entries]
+    ranking, verdict = Ranking(entries, args.fps or first.fps), None
+    if rival:
+        best = ranking.best
+        ours = sides[entries.index(best)]
+        if args.against:
+            entries.append(Entry(rival_file, rival.id, _as_it_is(rival.artifact, best.outcome, args.scheduler)))
+            sides.append(Standing.of(*_name(entries[-1], named), entries[-1].outcome))
+        theirs = sides[-1] if args.against else Standing.of_bundled(outcome)
+        verdict = Verdict.of(best.outcome, ours, theirs, identical=best.id == rival.id and not ours.unwritten)
+    _print(Ranking(entries, ranking.fps), sides, verdict, as_json=args.json)
     for note in dict.fromkeys(notes):
         log.info("note: %s", note)
     if args.report and verdict:
-        outcome = entries[0].outcome
-        write_report(args.report, Findings.judged(outcome.trials[0].artifact, sequences, swept[0], outcome, verdict))
+        write_report(args.report, Findings.of(outcome.trials[0].artifact, sequences, recordings, outcome, verdict))
 
 
-def _standings(entries: list[Entry], args: argparse.Namespace) -> list[Standing]:
-    bundled, standings = read_envelope(bundled_artifact()).id, []
-    for entry in entries:
-        has_namesake = any(other.file != entry.file and other.file.name == entry.file.name for other in entries)
-        own_name = str(entry.file) if has_namesake else entry.file.name
-        name, file = (BUNDLED, None) if entry.id == bundled else (own_name, entry.file)
-        if args.split or args.detectors:
-            name, file = f"a fresh design with {args.detectors or 'the detectors of ' + name}", None
-        standings.append(Standing.of(name, file, entry.outcome))
-    return standings
+def _name(entry: Entry, named: list[Path]) -> tuple[str, Path | None]:
+    """As a `Standing` has them."""
+    if entry.id == read_envelope(bundled_artifact()).id:
+        return BUNDLED, None
+    has_namesake = any(file != entry.file and file.name == entry.file.name for file in named)
+    return str(entry.file) if has_namesake else entry.file.name, entry.file
 
 
-def _verdict(entries: list[Entry], sides: list[Standing], args: argparse.Namespace) -> Verdict | None:
-    """On the best of those named by --artifact. A report always has one, by default against the bundled artifact."""
-    if args.against:
-        best = max(range(len(sides) - 1), key=lambda index: (not sides[index].too_slow, sides[index].summary["hota"]))
-        return Verdict.of(entries[best].outcome, sides[best], sides[-1], identical=entries[best].id == entries[-1].id)
-    if not args.report:
-        return None
-    outcome, is_bundled = entries[0].outcome, sides[0].name == BUNDLED
-    return Verdict.of(outcome, sides[0], sides[0] if is_bundled else Standing.of_bundled(outcome), identical=is_bundled)
+def _standing(entry: Entry, named: list[Path], args: argparse.Namespace) -> Standing:
+    name, file = _name(entry, named)
+    if args.split or args.detectors:
+        detectors = args.detectors or (f"the detectors of {name}" if file else "the bundled detectors")
+        name, file = f"a fresh design with {detectors}", None
+    return Standing.of(name, file, entry.outcome)
+
+
+def _as_it_is(artifact: Artifact, like: Outcome, scheduler: str | None) -> Outcome:
+    """On the same frames and under the same conditions, and never designed afresh."""
+    profile, trials = completed(like.profile, artifact.families), []
+    for whole, trial in zip(sweep(like.sequences, artifact.families, scheduler), like.trials, strict=True):
+        part = trial.recording.whole
+        recording = whole.part(part[1].start, part[1].stop) if part else whole
+        trials.append(trial.changed(recording=recording, artifact=artifact, profile=profile))
+    return Outcome(like.sequences, trials, None)
 
 
 def _print(ranking: Ranking, sides: list[Standing], verdict: Verdict | None, *, as_json: bool) -> None:
-    outcome = ranking.entries[0].outcome
-    tables = ranking if len(ranking.entries) > 1 else outcome
+    outcome, several = ranking.entries[0].outcome, len(ranking.entries) > 1
     if as_json:
-        print(json.dumps(tables.as_json() | ({"verdict": verdict.as_json()} if verdict else {})), flush=True)
+        figures = ranking.as_json() if several else outcome.as_json()
+        print(json.dumps(figures | ({"verdict": verdict.as_json()} if verdict else {})), flush=True)
         return
-    basis = verdict.measured_on if verdict and len(sides) == 1 else measured_on(outcome, sides)
-    parts = [basis_text(basis), tables.as_text()]
+    basis = basis_text(verdict.measured_on if verdict and not several else measured_on(outcome, sides))
     if verdict:
-        parts.insert(0, "\n".join(verdict.sentences))
-    elif tables is ranking:
-        parts.append(f"Best here: {ranking.best.file}. Name one with --against to learn whether chance explains that.")
-    elif sides[0].file:
-        parts.append(f"Add --against {_BUNDLED} to learn whether this is better than the bundled artifact.")
+        parts = [verdict.as_text(), ranking.as_text(HEADLINE) if several else outcome.as_text(), basis]
+    elif several:
+        best = f"Best here: {ranking.best.file}. Name one with --against to learn whether chance explains that."
+        parts = [ranking.as_text(), basis, best]
+    else:
+        hint = f"Add --against {_BUNDLED} to learn whether this is better than the bundled artifact."
+        parts = [outcome.as_text(), basis, *[hint] * (sides[0].name != BUNDLED)]
     print("\n\n".join(parts), flush=True)
 
 

@@ -19,16 +19,17 @@ from sceneshift_design.design.compiler import Compiler
 from sceneshift_design.design.design import Options
 from sceneshift_design.design.validation import Pairs, held_out
 from sceneshift_design.detectors import DETECTORS_HELP, choose_families
-from sceneshift_design.evaluation.policies import Trial
-from sceneshift_design.evaluation.splits import Designer
+from sceneshift_design.evaluation.outcome import Outcome
+from sceneshift_design.evaluation.splits import BOTH_HALVES, Designer
 from sceneshift_design.platforms.choice import Choice, Constraints
-from sceneshift_design.platforms.prediction import Prediction, most_cameras, predict
+from sceneshift_design.platforms.prediction import Prediction, most_cameras, predict, trial_on
 from sceneshift_design.profiles import choose_profile, profile_notes, shipped_profiles
 from sceneshift_design.report.file import write_report
 from sceneshift_design.report.findings import Findings
 from sceneshift_design.sweep import cache
 from sceneshift_design.sweep.recording import Recording, footage_notes
 from sceneshift_design.sweep.sweep import sweep
+from sceneshift_design.verdict.verdict import Verdict
 
 _AMOUNT = between(float, 0, 1e9)
 
@@ -68,11 +69,12 @@ def run(args: argparse.Namespace) -> int:
     choice = Choice(boards, constraints, _notes(boards, recordings, args.fps, validated))
     print(json.dumps(choice.as_json()) if args.json else choice.as_text(), flush=True)
     if args.report:
-        name = choice.nearest.profile.name
-        trials, split = [Trial(*pair) for pair in pairs[name]], "halves, each way" if validated else None
-        write_report(
-            args.report, Findings.of(designers[name](recordings), sequences, recordings, trials, split, choice)
-        )
+        board = choice.nearest.profile
+        trials = [trial_on(board, *pair, args.fps, args.cameras) for pair in pairs[board.name]]
+        outcome = Outcome.of(sequences, recordings, trials, BOTH_HALVES if validated else None)
+        verdict = Verdict.against_bundled(f"a design for {board.name}", None, outcome)
+        artifact = designers[board.name](recordings)
+        write_report(args.report, Findings.of(artifact, sequences, recordings, outcome, verdict, choice))
     print(choice.verdict, file=sys.stdout if choice.chosen and not args.json else sys.stderr)
     return 0 if choice.chosen else 1
 
@@ -109,6 +111,7 @@ def _notes(boards: list[Prediction], recordings: Sequence[Recording], fps: float
         if validated
         else "simulated on the design footage itself, which is too short to cross-validate, so HOTA is flattered"
     ]
+    notes.append('HOTA is tracking accuracy from 0 to 100, at the effort "best", which spends all the CPU that helps')
     notes.append("cameras is how many like this footage, all busy at once, hold the budget and any --min-hota")
     if any(profile.estimated for profile in profiles):
         notes.append("estimated boards were not measured, and their prices are old; give yours with --cost NAME=N")

@@ -15,6 +15,7 @@ Pairs = list[tuple[Recording, Artifact]]
 _CANDIDATES = {"scenarios": (1, 2, 4, 8, 15, 30), "rank": (2, 5, 10, 20)}
 _WORTH_HAVING = 0.1  # points of HOTA that a larger model must gain
 _NOISE = 0.5
+_OVER_FIXED = "over the best fixed combo"
 
 
 def held_out(recordings: Sequence[Recording], designer: Designer) -> Pairs:
@@ -73,6 +74,11 @@ class Expectation:
         verdict = f"a gain of {gain:.1f} HOTA" if gain >= _NOISE else f"no gain ({gain:+.1f} HOTA)"
         against = "model labels" if self.model_labelled else "the labels"
         return (
-            f"from switching, expect {verdict} over the best fixed combo ({' or '.join(self.fixed_combos)}), at a steady "
-            f'load and the effort "best"; simulated, and cross-validated on halves against {against}'
+            f"from switching, expect {verdict} {_OVER_FIXED} ({' or '.join(self.fixed_combos)}), at a steady load "
+            f'and the effort "best"; simulated, and cross-validated on halves against {against}'
         )
+
+
+def is_expectation(note: str) -> bool:
+    """Whether an artifact's note states an `Expectation`, in the words of any release."""
+    return f" {_OVER_FIXED} (" in note

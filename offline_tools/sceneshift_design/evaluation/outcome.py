@@ -51,6 +51,11 @@ class Outcome:
         return [] if self.split else designed_on(self.trials[0].artifact, self.sequences)
 
     @property
+    def as_shipped(self) -> dict[str, float]:
+        """The default policy's summary, which needs no other replay."""
+        return summarise([trial.score() for trial in self.trials])
+
+    @property
     def summaries(self) -> dict[str, dict[str, float]]:
         shared = [name for name in self.scores[0] if all(name in scores for scores in self.scores)]
         return {name: summarise([scores[name] for scores in self.scores]) for name in shared}
@@ -101,16 +106,17 @@ def distinct(sequences: list[Sequence]) -> list[Sequence]:
     return list({id(sequence): sequence for sequence in sequences}.values())
 
 
-def score_table(summaries: dict[str, dict[str, float]]) -> list[str]:
-    lines = [f"{'':20}" + "".join(f"{column.heading:>8}" for column in COLUMNS.values())]
+def score_table(summaries: dict[str, dict[str, float]], keys: abc.Collection[str] = COLUMNS) -> list[str]:
+    width = max(20, *map(len, summaries))
+    lines = [" " * width + "".join(f"{COLUMNS[key].heading:>8}" for key in keys)]
     for name, summary in summaries.items():
-        cells = "".join(f"{summary[key]:8{column.style}}" for key, column in COLUMNS.items())
-        lines.append(f"{name:20}{cells}{'' if summary['holds_budget'] else '  below budget'}")
+        cells = "".join(f"{summary[key]:8{COLUMNS[key].style}}" for key in keys)
+        lines.append(f"{name:{width}}{cells}{'' if summary['holds_budget'] else '  below budget'}")
     return lines
 
 
-def column_legend() -> list[str]:
-    return legend({column.heading: column.meaning for column in COLUMNS.values()})
+def column_legend(keys: abc.Collection[str] = COLUMNS) -> list[str]:
+    return legend({COLUMNS[key].heading: COLUMNS[key].meaning for key in keys})
 
 
 def legend(meanings: dict[str, str]) -> list[str]:

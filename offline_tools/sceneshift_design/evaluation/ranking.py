@@ -1,10 +1,12 @@
 """Several artifacts' outcomes on the same footage, platform and budget, side by side."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from sceneshift_design.evaluation.outcome import Outcome, column_legend, score_table
+from sceneshift_design.evaluation.terms import COLUMNS
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Ranking:
         """The highest HOTA, of those that hold the budget if any does. A tie goes to the first."""
 
         def merit(entry: Entry) -> tuple[float, float]:
-            summary = entry.outcome.summaries["default"]
+            summary = entry.outcome.as_shipped
             return summary["holds_budget"], summary["hota"]
 
         return max(self.entries, key=merit)
@@ -33,13 +35,13 @@ class Ranking:
         artifacts = [{"file": str(entry.file), "id": entry.id} | entry.outcome.as_json() for entry in self.entries]
         return {"budget_fps": self.fps, "best": str(self.best.file), "artifacts": artifacts}
 
-    def as_text(self) -> str:
-        first = self.entries[0].outcome
+    def as_text(self, columns: Collection[str] = COLUMNS) -> str:
         numbered = {f"artifact {number}": entry for number, entry in enumerate(self.entries, 1)}
         lines = [f"{name:20}{entry.id}  {entry.file}" for name, entry in numbered.items()]
-        lines += ["", *score_table({name: entry.outcome.summaries["default"] for name, entry in numbered.items()})]
-        lines += ["", f"{'HOTA':24}" + "".join(f"{name:>12}" for name in numbered)]
-        for index, trial in enumerate(first.trials):
-            cells = "".join(f"{entry.outcome.scores[index]['default'].hota:12.1f}" for entry in self.entries)
-            lines.append(f"{trial.recording.name:24}{cells}")
-        return "\n".join([*lines, "", *column_legend()])
+        lines += ["", *score_table({name: entry.outcome.as_shipped for name, entry in numbered.items()}, columns)]
+        if len(self.entries[0].outcome.trials) > 1:
+            lines += ["", f"{'HOTA':24}" + "".join(f"{name:>12}" for name in numbered)]
+            for trials in zip(*(entry.outcome.trials for entry in self.entries), strict=True):
+                cells = "".join(f"{trial.score().hota:12.1f}" for trial in trials)
+                lines.append(f"{trials[0].recording.name:24}{cells}")
+        return "\n".join([*lines, "", *column_legend(columns)])

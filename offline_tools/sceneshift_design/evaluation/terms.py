@@ -21,9 +21,11 @@ COLUMNS = {
     "fp": Column("FP", "d", "False boxes, which are on no labelled person, in all the frames. Fewer is better."),
     "misses": Column("misses", ".2f", "Labelled people with no box on them, in an average frame. Fewer is better."),
     "fps": Column("fps", ".1f", "Frames a second that went through a detector. An empty scene needs fewer."),
-    "cpu_share": Column("CPU", ".0%", "The share of the agent's cores that is spent on detecting and tracking."),
+    "cpu_share": Column("CPU", ".0%", "The share of the processor's time that detecting and tracking take."),
     "switches": Column("switch", "d", "The times that the agent changed from one detector or size to another."),
 }
+
+HEADLINE = ("hota", "cpu_share", "misses", "fps")  # those that go with a verdict
 
 POLICIES = {  # title and meaning
     "default": ("As a device runs it", "The artifact as a device runs it, switching as the scene and the load change."),

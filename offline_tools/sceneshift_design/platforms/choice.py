@@ -112,7 +112,7 @@ class Choice:
         """A heading, then a row for each board."""
         asked = all(board.carries is not None for board in self.boards)
         heading = ["board", "cost", "HOTA", "fps", "CPU", "watts", *["cameras"] * asked, "Pareto", "mostly runs"]
-        return [[*heading, "misses"]] + [
+        return [[*heading, "falls short of"]] + [
             [
                 board.profile.title,
                 "?" if board.profile.cost is None else f"{board.profile.cost:g}",

@@ -4,7 +4,9 @@ import bisect
 import math
 import statistics
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from sceneshift.artifact.content import Artifact
 from sceneshift.runner.settings import MOST_CAMERAS
 from sceneshift.values.profile import Profile
 from sceneshift_design.design.validation import Pairs
@@ -29,21 +31,41 @@ class Prediction:
     carries: int | None = None  # from `most_cameras`, where that was asked
 
 
+class _Sharing(NamedTuple):
+    cores: int
+    workers: int
+    decoders: float  # the cores that decoding takes
+    left: float  # the share of the workers' time that decoding leaves
+    slowdown: float
+
+
+def _sharing(profile: Profile, recording: Recording, cameras: int) -> _Sharing:
+    cores = max(profile.cores or profile.threads + 1, profile.threads)
+    workers = min(cameras, cores // profile.threads)
+    decoders = cameras * min(_decoding_load(profile, recording), 1)
+    left = min(max((cores - decoders) / (workers * profile.threads), 0.1), 1)
+    slowdown = (profile.soak.slowdown if profile.soak else 1.0) * cameras / workers / left
+    return _Sharing(cores, workers, decoders, left, slowdown)
+
+
+def trial_on(profile: Profile, recording: Recording, artifact: Artifact, fps: float, cameras: int) -> Trial:
+    """One of that many cameras, slowed by the others, by decoding and by heat."""
+    slowdown = Slowdown((_sharing(profile, recording, cameras).slowdown,))
+    return Trial(recording, artifact, profile=profile, slowdown=slowdown, fps=fps)
+
+
 def predict(profile: Profile, pairs: Pairs, fps: float, cameras: int = 1) -> Prediction:
     """For each of that many cameras, all as busy as the footage and on equal shares, which is the hardest case.
 
     Replays decode for free, so decoding is counted here, as is the throttling that the profile saw.
     """
-    cores = max(profile.cores or profile.threads + 1, profile.threads)
-    workers = min(cameras, cores // profile.threads)
     scores, rates, shortfalls, loads = [], [], [], []
     for recording, artifact in pairs:
-        decoding, camera = _decoding_load(profile, recording), fps if recording.stills else recording.fps
+        cores, workers, decoders, left, slowdown = _sharing(profile, recording, cameras)
+        camera = fps if recording.stills else recording.fps
         # One thread decodes each camera, so it may be what sets the pace.
-        decoded, decoders = camera / max(decoding, 1), cameras * min(decoding, 1)
-        left = min(max((cores - decoders) / (workers * profile.threads), 0.1), 1)
-        slowdown = (profile.soak.slowdown if profile.soak else 1.0) * cameras / workers / left
-        score = Trial(recording, artifact, profile=profile, slowdown=Slowdown((slowdown,)), fps=fps).score()
+        decoded = camera / max(_decoding_load(profile, recording), 1)
+        score = trial_on(profile, recording, artifact, fps, cameras).score()
         fastest = 1 / (slowdown * min(profile.frame_seconds(combo.name) for combo in artifact.combos))
         if decoders > cores:
             decoded *= cores / decoders

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from sceneshift.artifact.content import Artifact
 from sceneshift_design.datasets.sequence import Sequence
 from sceneshift_design.evaluation.outcome import Outcome
-from sceneshift_design.evaluation.policies import Trial
 from sceneshift_design.platforms.choice import Choice
 from sceneshift_design.report.boards import BoardRow, chosen_among, replayed
 from sceneshift_design.report.portraits import Portrait, portraits
@@ -24,26 +23,14 @@ class Findings:
     choice: Choice | None = None
 
     @staticmethod
-    def judged(
+    def of(
         artifact: Artifact,
         sequences: abc.Sequence[Sequence],
         recordings: abc.Sequence[Recording],
         outcome: Outcome,
         verdict: Verdict,
+        choice: Choice | None = None,
     ) -> "Findings":
-        return Findings(artifact, portraits(artifact.scene, sequences, recordings), outcome, verdict, replayed(outcome))
-
-    @staticmethod
-    def of(
-        artifact: Artifact,
-        sequences: abc.Sequence[Sequence],
-        recordings: abc.Sequence[Recording],
-        trials: list[Trial],
-        split: str | None,
-        choice: Choice,
-    ) -> "Findings":
-        """For a choice among boards, with the trials on one of them."""
-        outcome = Outcome.of(sequences, recordings, trials, split)
-        verdict = Verdict.against_bundled(f"a design for {outcome.profile.name}", None, outcome)
-        shown = portraits(artifact.scene, sequences, recordings)
-        return Findings(artifact, shown, outcome, verdict, chosen_among(choice), choice)
+        """With a choice among boards, the outcome is on one of them."""
+        boards = chosen_among(choice) if choice else replayed(outcome)
+        return Findings(artifact, portraits(artifact.scene, sequences, recordings), outcome, verdict, boards, choice)

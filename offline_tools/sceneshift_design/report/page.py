@@ -7,7 +7,8 @@ import jinja2
 from markupsafe import Markup
 
 from sceneshift.artifact.description import describe_content, scenarios_of
-from sceneshift_design.evaluation.terms import COLUMNS, POLICIES
+from sceneshift_design.design.validation import is_expectation
+from sceneshift_design.evaluation.terms import COLUMNS, HEADLINE, POLICIES
 from sceneshift_design.report import plots
 from sceneshift_design.report.findings import Findings
 from sceneshift_design.sweep.recording import Recording
@@ -16,7 +17,7 @@ from sceneshift_design.verdict.sentences import listed
 
 _MOST_PLOTS = 24
 _POLICIES = ("default", "best fixed", "nearest", "hindsight")
-_COLUMNS = ("hota", "mota", "idf1", "misses", "fps", "cpu_share", "switches")
+_COLUMNS = (*HEADLINE, "switches")
 _WORST_SHOWN = 25  # points behind a scenario's best at which the heat map is darkest
 
 
@@ -56,6 +57,8 @@ def render(findings: Findings) -> str:
         ],
         unplotted=max(len(runs) - _MOST_PLOTS, 0),
         speed=plots.accuracy_against_speed(outcome, combos, fps),
+        # The page measures switching itself, and two figures for it would only puzzle.
+        notes=[note for note in artifact.provenance.notes if not is_expectation(note)],
         choice=findings.choice,
         boards=findings.boards,
         prices=plots.cost_against_accuracy(priced) if priced else None,
@@ -64,8 +67,13 @@ def render(findings: Findings) -> str:
 
 def _with_code(text: str) -> Markup:
     """Commands stand between backticks."""
-    parts = enumerate(text.split("`"))
-    return Markup().join(Markup("<code>{}</code>").format(part) if index % 2 else part for index, part in parts)
+    return Markup().join(_code(part) if index % 2 else part for index, part in enumerate(text.split("`")))
+
+
+def _code(command: str) -> Markup:
+    """A span for each word, or a browser would break the line between a flag's dashes and its name."""
+    words = (Markup("<span>{}</span>").format(word) for word in command.split(" "))
+    return Markup("<code>{}</code>").format(Markup(" ").join(words))
 
 
 def _heat(scenario: dict[str, Any], combo: str) -> str:

@@ -53,6 +53,8 @@ class _Pictures:
 
     def __init__(self, footage: Footage, recording: Recording) -> None:
         self.footage, self._recording = footage, recording
+        self._frame = 0
+        self._image: Image | None = None
         self._open(seek=True)
 
     def at(self, frame: int) -> Image:
@@ -68,7 +70,6 @@ class _Pictures:
     def _open(self, *, seek: bool) -> None:
         self._images = self.footage.images(first_index(self._recording), seek=seek)
         self._sought, self._frame = seek, 0
-        self._image: Image | None = None
 
 
 def _unswept(family: Family, size: int, pictures: _Pictures) -> RecordedDetections:

@@ -14,8 +14,8 @@ _SPLITS = {
     "halves": "{} was designed on the first half of each sequence, and scored on the second.",
     "leave-one-out": "For each sequence, {} was designed on the other sequences alone.",
     UNTRAINED: (
-        "The specialists of {}, its detectors for this footage, were not trained on the scored frames, but those frames "
-        "set their thresholds and decided which were kept, so expect a little less in use."
+        "The specialists of {}, its detectors for this footage, were not trained on the scored frames, but those "
+        "frames set their thresholds and decided which were kept, so expect a little less in use."
     ),
 }
 
@@ -33,8 +33,8 @@ def measured_on(outcome: Outcome, sides: abc.Sequence[Standing]) -> dict[str, st
         "Footage": _footage(outcome),
         "Labels": _labels(distinct(outcome.sequences), sides),
         "Design": " ".join(dict.fromkeys(_exposure(side, outcome.split) for side in sides)),
-        "Board": _board(outcome),
-        "CPU": _cpu(outcome),
+        "Board": _board(outcome, sides),
+        "Decoding": _decoding(outcome),
     }
 
 
@@ -42,21 +42,29 @@ def in_brief(outcome: Outcome) -> str:
     """For under a table or a plot. It leaves the board to be added."""
     sequences = distinct(outcome.sequences)
     labels = "a model's" if any(sequence.model_labelled for sequence in sequences) else "the supplied"
-    known = "which the artifact was designed on" if outcome.seen_in_design else "which the design did not use"
-    if outcome.split == UNTRAINED:
-        known = "which helped to tune the artifact"
     names = listed([sequence.footage.name for sequence in sequences])
-    return f"Measured on frames of {names} {known}, against {labels} labels"
+    if outcome.split == BOTH_HALVES:
+        footage = f"each half of {names}, with a design from the other half"
+    elif outcome.split == UNTRAINED:
+        footage = f"frames of {names} that helped to tune the artifact"
+    elif seen := outcome.seen_in_design:
+        some = "which" if len(seen) == len(sequences) else "some of which"
+        footage = f"{names}, {some} the artifact was designed on"
+    else:
+        footage = f"frames of {names} that the design did not use"
+    return f"Measured on {footage}, against {labels} labels"
 
 
 def _footage(outcome: Outcome) -> str:
     recordings = [trial.recording for trial in outcome.trials]
     names = listed([sequence.footage.name for sequence in distinct(outcome.sequences)])
     frames, seconds = sum(r.length for r in recordings), sum(r.length / r.fps for r in recordings if not r.stills)
-    text = f"{names}: {frames:,} frame{'s' * (frames != 1)} scored" + f", {seconds:,.0f} s of video" * (seconds >= 1)
-    return f"{text}." + f" Scores are the mean over {len(recordings)} clips, each counting alike." * (
-        len(recordings) > 1
-    )
+    people = sum(int(recording.labels.scored.sum()) for recording in recordings) / frames
+    length = f" ({seconds:,.0f} s of video)" if seconds >= 1 else ""
+    text = f"{names}: {frames:,} frame{'s' * (frames != 1)}{length}, with {people:.1f} people in an average one."
+    if len(recordings) > 1:
+        text += f" Scores are the mean over {len(recordings)} clips, each counting alike."
+    return text
 
 
 def _labels(sequences: list[Sequence], sides: abc.Sequence[Standing]) -> str:
@@ -64,10 +72,17 @@ def _labels(sequences: list[Sequence], sides: abc.Sequence[Standing]) -> str:
     if not by_model:
         return "Those supplied with the footage. Nothing marks them as a model's, so they are taken for the truth."
     which = "" if len(by_model) == len(sequences) else f" for {listed([each.footage.name for each in by_model])}"
-    teachers = listed(sorted({_teacher(sequence) for sequence in by_model}))
-    text = f"Model-labelled by {teachers}{which}, so the scores are agreement with that model, and not with a person."
-    pupils = [side.name for side in sides if side.has_specialists and side.taught_by_model]
-    return text + (f" That flatters {listed(pupils)}, whose specialists learnt from such labels." if pupils else "")
+    teachers = sorted({_teacher(sequence) for sequence in by_model})
+    text = (
+        f"Model-labelled by {listed(teachers)}{which}, so the scores are agreement with that model, and not with a "
+        "person."
+    )
+    if pupils := [side.name for side in sides if side.has_specialists and side.taught_by_model]:
+        text += f" That flatters {listed(pupils)}, whose specialists learnt from such labels."
+    detectors = {teacher.partition("@")[0] for teacher in teachers}
+    if kin := [side.name for side in sides if detectors.intersection(side.families)]:
+        text += f" The same detector is part of {listed(list(dict.fromkeys(kin)))}, where it agrees with itself."
+    return text
 
 
 def _teacher(sequence: Sequence) -> str:
@@ -91,20 +106,22 @@ def _exposure(side: Standing, split: str | None) -> str:
     return capitalised(text, side)
 
 
-def _board(outcome: Outcome) -> str:
+def _board(outcome: Outcome, sides: abc.Sequence[Standing]) -> str:
     profile, trial = outcome.profile, outcome.trials[0]
     timings = "estimated timings, which nobody measured on that board" if profile.estimated else "its profile's timings"
     slowed = f", each multiplied by {outcome.slowdown}" * (outcome.slowdown.factors != (1,))
-    text = (
-        f"Simulated: {profile.name}, from {timings}{slowed}. It is asked for a budget of {trial.fps:g} frames a second, "
-        f'at the effort "{trial.effort}".'
-    )
+    text = f"Simulated: {profile.name}, from {timings}{slowed}."
+    if scaled := [side.name for side in sides if side.scaled_timings]:
+        text += (
+            f" The profile lacks some detectors of {listed(scaled)}, so their speed is scaled from this workstation's."
+        )
+    text += f' It is asked for a budget of {trial.fps:g} frames a second, at the effort "{trial.effort}".'
     slowest = min((t.recording.fps for t in outcome.trials if not t.recording.stills), default=trial.fps)
     return text + f" Footage with only {slowest:g} frames a second caps that." * (slowest < trial.fps)
 
 
-def _cpu(outcome: Outcome) -> str:
-    text = f"The share of {board_of(outcome).cores} that detecting and tracking take. Decoding the video comes on top"
+def _decoding(outcome: Outcome) -> str:
+    text = f"The CPU figure is a share of {board_of(outcome).cores}. Decoding the video comes on top"
     megapixels = max(t.recording.size[0] * t.recording.size[1] * t.recording.fps / 1e6 for t in outcome.trials)
     cores = (outcome.profile.decoding or 0) * megapixels * outcome.slowdown.worst
     if cores > 1:

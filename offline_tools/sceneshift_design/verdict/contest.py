@@ -24,19 +24,18 @@ class Contest:
     gap: Gap
     by_sequence: list[tuple[str, Gap]] = field(default_factory=list)
     model_labelled: bool = False
-    tuned_on: bool = False  # the scored frames set our specialists' thresholds, and decided which were kept
+    split: str | None = None  # as an `Outcome` has it
     identical: bool = False
 
     @staticmethod
     def of(outcome: Outcome, ours: Standing, theirs: Standing, *, identical: bool = False) -> "Contest":
         recordings = [trial.recording for trial in outcome.trials]
         pairs = [Paired(*each) for each in zip(recordings, ours.tallies, theirs.tallies, strict=True)]
-        by_sequence = [
-            (sequence.footage.name, Gap.of([p for s, p in zip(outcome.sequences, pairs, strict=True) if s is sequence]))
-            for sequence in distinct(outcome.sequences)
-        ]
-        by_model = any(sequence.model_labelled for sequence in outcome.sequences)
-        return Contest(ours, theirs, Gap.of(pairs), by_sequence, by_model, outcome.split == UNTRAINED, identical)
+        sequences = distinct(outcome.sequences)
+        parts = [[p for s, p in zip(outcome.sequences, pairs, strict=True) if s is each] for each in sequences]
+        by_sequence = [(s.footage.name, Gap.of(part, len(parts))) for s, part in zip(sequences, parts, strict=True)]
+        by_model = any(sequence.model_labelled for sequence in sequences)
+        return Contest(ours, theirs, Gap.of(pairs), by_sequence, by_model, outcome.split, identical)
 
     @property
     def won(self) -> list[str]:
@@ -76,7 +75,7 @@ class Contest:
     def provisional(self) -> bool:
         """Ours comes out ahead, in a test that leans its way."""
         ahead = self.finding == "better" or self.recommended is self.ours
-        return ahead and (self.learnt_the_labeller or self.tuned_on)
+        return ahead and (self.learnt_the_labeller or self.split == UNTRAINED)
 
     @property
     def saves_cpu(self) -> bool:
@@ -88,7 +87,7 @@ class Contest:
         ahead, behind = self.gap.sign > 0 or bool(self.won), self.gap.sign < 0 or bool(self.lost)
         if ahead and behind:
             return "mixed"
-        return "better" if ahead else "worse" if behind else "no_clear_difference"
+        return "better" if self.gap.sign > 0 else "worse" if self.gap.sign < 0 else "no_clear_difference"
 
     @property
     def _favoured(self) -> Standing:

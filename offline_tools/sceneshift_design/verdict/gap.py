@@ -39,16 +39,17 @@ class Gap:
         return int(np.sign(self.ours - self.theirs)) if abs(self.ours - self.theirs) > self.noise else 0
 
     @staticmethod
-    def of(pairs: Sequence[Paired]) -> "Gap":
+    def of(pairs: Sequence[Paired], among: int = 1) -> "Gap":
+        """`among` is how many such gaps are looked at together. Of many, one is large by chance."""
         return Gap(
             statistics.fmean(pair.ours.hota for pair in pairs),
             statistics.fmean(pair.theirs.hota for pair in pairs),
-            _noise(pairs),
+            _noise(pairs, among),
             sum(_frames_with_people(pair.recording) / _rate(pair.recording) for pair in pairs),
         )
 
 
-def _noise(pairs: Sequence[Paired]) -> float:
+def _noise(pairs: Sequence[Paired], among: int) -> float:
     """The 95% interval of the mean difference over short blocks, widened for there being few people."""
     blocks = [block for pair in pairs for block in _blocks(pair)]
     if len(blocks) < 2:
@@ -58,7 +59,7 @@ def _noise(pairs: Sequence[Paired]) -> float:
     error = math.sqrt(spread @ spread * len(blocks) / (len(blocks) - 1))
     people = {(r.digest, person) for r, _, _ in pairs for person in r.labels.ids[r.labels.scored].tolist()}
     luck = _LUCK_OF_ONE_PERSON / math.sqrt(len(people))
-    return max(math.hypot(float(stdtrit(len(blocks) - 1, 0.975)) * error, luck), _LEAST_NOISE)
+    return max(math.hypot(float(stdtrit(len(blocks) - 1, 1 - 0.025 / among)) * error, luck), _LEAST_NOISE)
 
 
 def _blocks(pair: Paired) -> list[tuple[float, float]]:

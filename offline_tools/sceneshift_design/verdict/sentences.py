@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sceneshift_design.evaluation.splits import BOTH_HALVES
 from sceneshift_design.verdict.contest import CLOSE, Contest
 from sceneshift_design.verdict.gap import LEAST_SECONDS
 from sceneshift_design.verdict.standing import Standing
@@ -56,8 +57,7 @@ def _answer(contest: Contest) -> str:
         answer = f"{ours} is not clearly better or worse than {theirs} {here}"
         answer += ", and needs less CPU" * contest.saves_cpu
     else:
-        where = here if contest.gap.sign else f"on {listed(won or lost)}, with no clear difference on the rest"
-        answer = f"{ours} {'looks' if contest.provisional else 'is'} {contest.finding} than {theirs} {where}"
+        answer = f"{ours} {'looks' if contest.provisional else 'is'} {contest.finding} than {theirs} {here}"
     return answer + _doubt(contest)
 
 
@@ -66,7 +66,9 @@ def _doubt(contest: Contest) -> str:
         return ", but a model made the labels, and that flatters detectors that were trained on its labels"
     if contest.provisional:
         return ", but the scored frames also helped to tune it, which flatters it"
-    return ", going by labels that a model made" * contest.model_labelled
+    grounds = ["trial designs on halves of the footage"] * (contest.split == BOTH_HALVES)
+    grounds += ["labels that a model made"] * contest.model_labelled
+    return f", going by {listed(grounds)}" if grounds else ""
 
 
 def _speed(contest: Contest, board: Board) -> str:
@@ -80,15 +82,15 @@ def _speed(contest: Contest, board: Board) -> str:
 def _amount(contest: Contest, board: Board) -> str:
     gap, ours, theirs = contest.gap, contest.ours.summary, contest.theirs.summary
     scores = f"On {board.title}, {contest.ours.name} scores {gap.ours:.1f} out of 100 for tracking accuracy"
-    cpu = f"{ours['cpu_share']:.0%} of {board.cores}"
+    cpu = f"and its CPU use is {ours['cpu_share']:.0%} of {board.cores}"
     if contest.identical:
-        return f"{scores}, using {cpu}"
+        return f"{scores}, {cpu}"
     # Of the rounded figures, so that the sentence adds up.
     lead = round(gap.ours, 1) - round(gap.theirs, 1)
     chance = f"up to {gap.noise:.1f}" if gap.noise < 100 else "any difference"
     return (
         f"{scores} against {gap.theirs:.1f} ({abs(lead):.1f} points {'less' if lead < 0 else 'more'}, where chance "
-        f"could explain {chance}), using {cpu} against {theirs['cpu_share']:.0%}"
+        f"could explain {chance}), {cpu} against {theirs['cpu_share']:.0%}"
     )
 
 

@@ -30,6 +30,8 @@ class Standing:
     namesakes: list[str] = field(default_factory=list)  # sequences named like its design footage, in other files
     has_specialists: bool = False
     taught_by_model: bool = False
+    families: list[str] = field(default_factory=list)
+    scaled_timings: bool = False  # the profile lacks some of its combos
     tallies: list[Tally] = field(default_factory=list)
 
     @property
@@ -38,11 +40,7 @@ class Standing:
 
     @staticmethod
     def of(name: str, file: Path | None, outcome: Outcome) -> "Standing":
-        trials = (
-            trial if _is_swept(trial) else _on_demand(sequence, trial, trial.artifact)
-            for sequence, trial in zip(outcome.sequences, outcome.trials, strict=True)
-        )
-        return _standing(name, file, outcome.trials[0].artifact, trials, outcome, kept_out=bool(outcome.split))
+        return _standing(name, file, outcome.trials[0].artifact, outcome.trials, outcome, kept_out=bool(outcome.split))
 
     @staticmethod
     def of_bundled(outcome: Outcome) -> "Standing":
@@ -50,10 +48,6 @@ class Standing:
         bundled = load_artifact(bundled_artifact()).artifact
         trials = (_on_demand(*each, bundled) for each in zip(outcome.sequences, outcome.trials, strict=True))
         return _standing(BUNDLED, None, bundled, trials, outcome, kept_out=False)
-
-
-def _is_swept(trial: Trial) -> bool:
-    return all(combo.name in trial.recording.detections for combo in trial.artifact.combos)
 
 
 def _on_demand(sequence: Sequence, trial: Trial, artifact: Artifact) -> Trial:
@@ -67,6 +61,7 @@ def _standing(
 ) -> Standing:
     bar = tqdm(trials, "comparing", len(outcome.trials), delay=1, disable=None, leave=False)
     runs, known = [trial.as_shipped for trial in bar], artifact.provenance.footage
+    profile = completed(outcome.profile, artifact.families)
     seen = [] if kept_out else designed_on(artifact, outcome.sequences)
     names = {sequence.footage.name for sequence in outcome.sequences} & {each.name for each in known}
     return Standing(
@@ -80,5 +75,7 @@ def _standing(
         namesakes=[] if kept_out else sorted(names - set(seen)),
         has_specialists=bool(artifact.specialists),
         taught_by_model=any(each.model_labelled for each in known),
+        families=[family.name for family in artifact.families],
+        scaled_timings=any(combo.name in profile.inferred for combo in artifact.combos),
         tallies=[run.frames for run in runs],
     )

@@ -28,6 +28,9 @@ class Verdict:
     def against_bundled(name: str, file: Path | None, outcome: Outcome) -> "Verdict":
         return Verdict.of(outcome, Standing.of(name, file, outcome), Standing.of_bundled(outcome))
 
+    def as_text(self) -> str:
+        return "\n".join(self.sentences)
+
     def as_json(self) -> dict[str, Any]:
         contest = self.contest
         recommended = contest.recommended and ("artifact" if contest.recommended is contest.ours else "against")

@@ -78,16 +78,16 @@ def run(args: argparse.Namespace) -> None:
         notes += [*profile_notes(outcome.profile), *footage_notes(recordings)]
     named = [*files, rival_file] if args.against else files
     sides = [_standing(entry, named, args) for entry in entries]
-    ranking, verdict = Ranking(entries, args.fps or first.fps), None
+    fps, verdict = args.fps or first.fps, None
     if rival:
-        best = ranking.best
+        best = Ranking(entries, fps).best
         ours = sides[entries.index(best)]
         if args.against:
             entries.append(Entry(rival_file, rival.id, _as_it_is(rival.artifact, best.outcome, args.scheduler)))
             sides.append(Standing.of(*_name(entries[-1], named), entries[-1].outcome))
         theirs = sides[-1] if args.against else Standing.of_bundled(outcome)
         verdict = Verdict.of(best.outcome, ours, theirs, identical=best.id == rival.id and not ours.unwritten)
-    _print(Ranking(entries, ranking.fps), sides, verdict, as_json=args.json)
+    _print(Ranking(entries, fps), sides, verdict, as_json=args.json)
     for note in dict.fromkeys(notes):
         log.info("note: %s", note)
     if args.report and verdict:

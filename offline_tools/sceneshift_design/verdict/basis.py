@@ -101,6 +101,8 @@ def _exposure(side: Standing, split: str | None) -> str:
             f"{side.name} was designed on other files that are also called {listed(side.namesakes)}; if they hold the "
             "same recording, that flatters it."
         )
+    elif side.file:
+        text = f"{side.name} was not designed on these files, unless they are cut or re-encoded from its own footage."
     else:
         text = f"{side.name} was not designed on these files."
     return capitalised(text, side)

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 
 import pytest
@@ -51,7 +52,7 @@ def test_several_artifacts_are_compared_on_the_first_s_platform_and_budget(seque
     assert second["hota"] < first["hota"]
     assert second["platform"] == first["platform"]
     text = succeeded(design("evaluate", *both)).stdout
-    assert f"{first['hota']:12.1f}{second['hota']:12.1f}" in text
+    assert re.findall(r"^artifact \d +(\d+\.\d) ", text, re.M) == [f"{each['hota']:.1f}" for each in (first, second)]
     assert f"Best here: {artifact}" in text
     assert "one --artifact" in refusal(design("evaluate", *both, "--report", tmp_path / "report.html"))
 

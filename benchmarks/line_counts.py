@@ -1,6 +1,7 @@
 """Line counts against those from the labels, on simulated devices, with each scene left out of its design."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +21,9 @@ from sceneshift_design.evaluation.slowdown import Slowdown
 from sceneshift_design.sweep.recording import Recording
 from sceneshift_design.sweep.sweep import sweep
 
-_SCENES = ("PETS09-S2L1", "MOT16-09")
-_SLOWDOWNS = (1, 4)
+_SCENES = ("PETS09-S2L1", "MOT16-09", "TUD-Stadtmitte")
+_SLOWDOWNS = (1, 4, 10)
+_OTHER_LINES = 32
 # The same regular pattern for every scene, so that no line is where counting happens to be easy.
 _LINES = (
     *(Line(name=f"x {x}", points=((x, 1), (x, 0))) for x in (0.2, 0.35, 0.5, 0.65, 0.8)),
@@ -37,24 +39,29 @@ def run(shared: Path) -> Iterator[Figure]:
     for scene in _SCENES:
         (recording,) = (recording for recording in recordings if recording.name == scene)
         artifact = _designed_like(bundled, [other for other in recordings if other is not recording])
-        truth = count_crossings(_labelled_results(recording))
         for factor in _SLOWDOWNS:
-            counted = count_crossings(Trial(recording, artifact, slowdown=Slowdown((factor,))).play().results)
-            by_line = " ".join(f"{ours}/{true}" for ours, true in zip(counted.sum(1), truth.sum(1), strict=True))
-            yield Figure(
-                f"{scene}, slowdown {factor}: error of all lines' total",
-                100 * abs(counted.sum() - truth.sum()) / truth.sum(),
-                "%",
-                at_most=10,
-                detail=f"counted {counted.sum()} of {truth.sum()}",
-            )
-            yield Figure(
-                f"{scene}, slowdown {factor}: errors by line and direction, summed",
-                100 * np.abs(counted - truth).sum() / truth.sum(),
-                "%",
-                at_most=10,
-                detail=by_line,
-            )
+            results = Trial(recording, artifact, slowdown=Slowdown((factor,))).play().results
+            yield from count_errors(f"{scene}, slowdown {factor}", [(recording, results)])
+
+
+def count_errors(title: str, clips: Sequence[tuple[Recording, Sequence[Result]]]) -> Iterator[Figure]:
+    for name, lines in (("tuned lines", _LINES), ("other lines", _other_lines())):
+        truth = np.sum([_true_crossings(recording, lines) for recording, _ in clips], 0)
+        counted = np.sum([count_crossings(results, lines) for _, results in clips], 0)
+        total, summed = abs(counted.sum() - truth.sum()), np.abs(counted - truth).sum()
+        detail = f"counted {counted.sum()} of {truth.sum()}"
+        yield Figure(f"{title}, {name}: error of the total", 100 * total / truth.sum(), "%", at_most=5, detail=detail)
+        yield Figure(f"{title}, {name}: errors by line and direction", 100 * summed / truth.sum(), "%", at_most=10)
+
+
+def _other_lines() -> tuple[Line, ...]:
+    """At any angle, through the middle of the picture. No setting was chosen on these."""
+    random, lines = np.random.default_rng(2), []
+    for number in range(_OTHER_LINES):
+        middle, angle = random.uniform(0.25, 0.75, 2), random.uniform(0, np.pi)
+        start, end = ((middle + way * np.array([np.cos(angle), np.sin(angle)]) / 2).clip(0, 1) for way in (-1, 1))
+        lines.append(Line(name=f"line {number}", points=(tuple(start.tolist()), tuple(end.tolist()))))
+    return tuple(lines)
 
 
 def _designed_like(model: Artifact, recordings: Sequence[Recording]) -> Artifact:
@@ -62,13 +69,22 @@ def _designed_like(model: Artifact, recordings: Sequence[Recording]) -> Artifact
     return design(recordings, model.families, model.profile, options)
 
 
-def count_crossings(results: Iterable[Result]) -> Ints:
+def count_crossings(results: Iterable[Result], lines: tuple[Line, ...] = _LINES) -> Ints:
     """(lines, 2) crossings in and out."""
-    counter = PeopleCounter(CountingSettings(lines=_LINES))
+    counter = PeopleCounter(CountingSettings(lines=lines))
     for result in results:
         counter.update(result)
     counter.end_all("shutdown")
     return np.array(list(counter.counts().lines.values()))
+
+
+def _true_crossings(recording: Recording, lines: tuple[Line, ...]) -> Ints:
+    """One person at a time, so that nobody is covered and the counter adds no hidden step to the labels."""
+    walks: dict[int, list[Result]] = {}
+    for result in _labelled_results(recording):
+        for track in result.tracks:
+            walks.setdefault(track.id, []).append(replace(result, tracks=[track]))
+    return sum((count_crossings(walk, lines) for walk in walks.values()), np.zeros((len(lines), 2), np.int64))
 
 
 def _labelled_results(recording: Recording) -> Iterator[Result]:

@@ -4,17 +4,20 @@ import itertools
 import os
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.cameras import Camera, ap50, cameras
 from benchmarks.figures import Figure
+from benchmarks.line_counts import count_errors
 from benchmarks.playing import Played, Player, slowed
 from sceneshift.artifact.content import Artifact
 from sceneshift.artifact.file import bundled_artifact, load_artifact
 from sceneshift.detectors.kinds import build_detector
 from sceneshift_design.profiles import completed
 from sceneshift_design.sweep.cache import cache_directory
+from sceneshift_design.sweep.sweep import sweep
 
 MINUTES = os.environ.get("MINUTES", "20")
 TEACHER = os.environ.get("TEACHER", "bundled")
@@ -39,6 +42,7 @@ def run(shared: Path) -> Iterator[Figure]:
         yield _gain(f"{camera.name}: HOTA over the default's best, on a quarter of its CPU", slow, best, 0)
         if camera.name == "overhead":
             yield _detection("overhead: AP50 from unlabelled clips", site, own, camera, 0.65)
+            yield from _counts(site, bundled, camera)
             taught = _compiled(footage, folder / "true.ssa")
             played = _played(taught, bundled, camera, SLOWDOWN)
             yield _gain("overhead: HOTA over the default artifact, from the true labels", played, default, 4)
@@ -57,6 +61,13 @@ def _compiled(sequences: list[Path], path: Path) -> Artifact:
 def _played(artifact: Artifact, bundled: Artifact, camera: Camera, slowdown: float) -> Played:
     """Every artifact runs at the latencies of the bundled one's profile."""
     return Player(artifact, slowed(completed(bundled.profile, artifact.families), slowdown)).play(camera)
+
+
+def _counts(artifact: Artifact, bundled: Artifact, camera: Camera) -> Iterator[Figure]:
+    profile, clips = slowed(completed(bundled.profile, artifact.families), SLOWDOWN), []
+    for clip, recording in zip(camera.test, sweep(camera.test, []), strict=True):
+        clips.append((recording, list(Player(artifact, profile).results(clip.images(), recording.fps, Counter()))))
+    return count_errors(f"{camera.name}: line counts", clips)
 
 
 def _gain(name: str, own: Played, other: Played, at_least: float) -> Figure:

@@ -1,14 +1,16 @@
 """Follows each track from `new` to `end`, through zones and over lines. It has no thread, socket or file."""
 
 import dataclasses
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sceneshift.counting.edge_lines import line_tally
 from sceneshift.counting.geometry import Point, contains
+from sceneshift.counting.hidden_steps import HiddenStep, HiddenSteps
 from sceneshift.counting.places import outline, shapes
 from sceneshift.counting.settings import CountingSettings
-from sceneshift.counting.tallies import Event, Headcount, OnCrossing, ZoneTally
+from sceneshift.counting.tallies import Crossing, Event, Headcount, OnCrossing, ZoneTally
 from sceneshift.values import HEALTHY, Condition, Result, Size, Track
 
 _PATH_POINTS = 64
@@ -52,7 +54,8 @@ class PeopleCounter:
         self.settings, self._on_crossing = settings, on_crossing
         self._height_share = settings.rules.height_share
         self._zones = [ZoneTally(zone) for zone in settings.zones]
-        self._lines = [line_tally(line, on_crossing) for line in settings.lines]
+        self._lines = [line_tally(line, self._crossed) for line in settings.lines]
+        self._hidden, self._watched_since = HiddenSteps(), math.inf
         self._people: dict[int, _Person] = {}
         self._in_view = Headcount()
         self._condition = HEALTHY
@@ -80,13 +83,14 @@ class PeopleCounter:
                     zone.forget(track, person.last_seen, "config", events)
             if height_share != self._height_share:  # the anchor's jump is no step
                 person.adrift = True
+                self._hidden.forget(track)
                 for line in lines.values():
                     line.forget(track, events)
-        self.settings, self._height_share = settings, height_share
+        self.settings, self._height_share, self._watched_since = settings, height_share, math.inf
         self._zones = [zones.get(zone.name) or ZoneTally(zone) for zone in settings.zones]
         for tally, stated in zip(self._zones, settings.zones, strict=True):
             tally.min_dwell = stated.min_dwell
-        self._lines = [lines.get(line.name) or line_tally(line, self._on_crossing) for line in settings.lines]
+        self._lines = [lines.get(line.name) or line_tally(line, self._crossed) for line in settings.lines]
         self._resize(self._size)
         return events
 
@@ -96,6 +100,7 @@ class PeopleCounter:
         if condition.steadiness == "shifted":
             for track, person in self._people.items():
                 person.adrift = True
+                self._hidden.forget(track)
                 for line in self._lines:
                     line.discard(track)
 
@@ -113,9 +118,8 @@ class PeopleCounter:
 
         It is kept just inside the picture, so that feet below its edge are in a zone that is drawn to that edge.
         """
-        (left, top, width, height), (right, bottom) = track.box, self._size
-        x, y = left + width / 2, top + self._height_share * height
-        return min(max(x, 0.5), right - 0.5), min(max(y, 0.5), bottom - 0.5)
+        left, top, width, height = track.box
+        return self._in_picture((left + width / 2, top + self._height_share * height))
 
     def in_zones(self, tracks: Sequence[Track]) -> dict[str, int]:
         """How many of these are in each zone, passers-by aside, without the margin and the delay of `counts`."""
@@ -126,13 +130,18 @@ class PeopleCounter:
         """The result without its masked tracks, and what happened in it."""
         now, events = result.frame.captured, list[Event]()
         for ended in result.ended:
+            if step := self._hidden.after(ended, self._size):
+                self._count_hidden(ended, step, events)
             for line in self._lines:
                 line.vanish(ended, events)
             self._end(ended, "gone", events)
         if result.frame.size != self._size:
             events += self.end_all("gone")
             self._resize(result.frame.size)
-        visible = [track for track in result.tracks if self._follow(track, now, events)]
+        # People who are found when the picture has just become steady did not step out from behind anybody.
+        steady = self._condition.steadiness == "steady"
+        self._watched_since = min(self._watched_since, now) if steady else now
+        visible = [track for track in result.tracks if self._follow(track, result.tracks, now, events)]
         self._in_view.update(len(visible), now)
         for zone in self._zones:
             zone.headcount.update(sum(track.id in zone.inside for track in visible), now)
@@ -144,7 +153,7 @@ class PeopleCounter:
         events: list[Event] = []
         for track in list(self._people):
             self._end(track, reason, events)
-        self._in_view = Headcount()
+        self._in_view, self._watched_since = Headcount(), math.inf
         for zone in self._zones:
             zone.headcount = Headcount()
         return events
@@ -157,7 +166,7 @@ class PeopleCounter:
         for line in self._lines:
             line.resize(size)
 
-    def _follow(self, track: Track, now: float, events: list[Event]) -> bool:
+    def _follow(self, track: Track, company: Sequence[Track], now: float, events: list[Event]) -> bool:
         """False for a track under a mask."""
         point, person = self.anchor(track), self._people.get(track.id)
         if self._masks and any(contains(mask, point) for mask in self._masks):
@@ -181,12 +190,30 @@ class PeopleCounter:
             zone.move(track.id, step, margin, now, events)
         for line in self._lines:
             line.move(track.id, step, track.box, margin, now, events)
+        if self._lines and (hidden := self._hidden.see(track, point, company, now, self._watched_since)):
+            self._count_hidden(track.id, hidden, events)
         person.visit(now, point)
         return True
+
+    def _count_hidden(self, track: int, step: HiddenStep, events: list[Event]) -> None:
+        path = self._in_picture(step.path[0]), self._in_picture(step.path[1])
+        if path[0] == path[1] or any(contains(mask, point) for mask in self._masks for point in path):
+            return
+        for line in self._lines:
+            if (crossing := line.crossing_on(track, path, step.times)) and not self._hidden.repeats(crossing):
+                line.count(crossing, events)
+
+    def _crossed(self, crossing: Crossing) -> None:
+        self._hidden.note(crossing)
+        self._on_crossing(crossing)
+
+    def _in_picture(self, point: Point) -> Point:
+        return min(max(point[0], 0.5), self._size[0] - 0.5), min(max(point[1], 0.5), self._size[1] - 0.5)
 
     def _withdraw(self, track: int, now: float, reason: str, events: list[Event]) -> None:
         for line in self._lines:
             line.forget(track, events)
+        self._hidden.forget(track)
         for zone in self._zones:
             zone.forget(track, now, reason, events)
 

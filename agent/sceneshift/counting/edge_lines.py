@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sceneshift.counting.geometry import Point, Segment, offset
 from sceneshift.counting.places import Line, outline
-from sceneshift.counting.tallies import Event, LineTally, OnCrossing
+from sceneshift.counting.tallies import Crossing, Event, LineTally, OnCrossing
 from sceneshift.values import Box, Size
 
 _EDGE_BAND = 0.15  # of the picture; a line with both ends so near an edge runs along it
@@ -92,6 +92,10 @@ class EdgeLineTally(LineTally):
         if walk.first and depth - walk.first.depth > here.margin:
             self._count(track, not self._outer_side, walk.first.time, events)
             walk.first = None
+
+    def crossing_on(self, track: int, path: Segment, times: tuple[float, float]) -> Crossing | None:
+        """None, since the ends of a track are judged here already."""
+        return None
 
     def vanish(self, track: int, events: list[Event]) -> None:
         walk, person = self._walks.get(track), self._people.get(track)

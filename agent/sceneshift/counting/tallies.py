@@ -78,6 +78,20 @@ class LineTally:
         if clear:
             self._settle(track, person, events)
 
+    def crossing_on(self, track: int, path: Segment, times: tuple[float, float]) -> Crossing | None:
+        """That of a step which nobody saw. It is not counted yet."""
+        person = self._people.get(track)
+        if person is None or person.side != person.origin or not crosses(self._segment, path):
+            return None
+        before, beyond = (offset(self._segment, point) for point in path)
+        time = times[0] + before / (before - beyond) * (times[1] - times[0])
+        return Crossing(time, self.name, "in" if beyond > 0 else "out", track)
+
+    def count(self, crossing: Crossing, events: list[Event]) -> None:
+        self.totals[crossing.direction] += 1
+        self._on_crossing(crossing)
+        events.append(("cross", {"track": crossing.track, "line": self.name, "direction": crossing.direction}))
+
     def vanish(self, track: int, events: list[Event]) -> None:
         """Comes before `forget` when the tracker lost the person, and the camera and the run go on."""
 
@@ -97,10 +111,7 @@ class LineTally:
         person.origin, person.clear = person.side, True
 
     def _count(self, track: int, to_its_right: bool, time: float, events: list[Event]) -> None:
-        direction = "in" if to_its_right else "out"
-        self.totals[direction] += 1
-        self._on_crossing(Crossing(time, self.name, direction, track))
-        events.append(("cross", {"track": track, "line": self.name, "direction": direction}))
+        self.count(Crossing(time, self.name, "in" if to_its_right else "out", track), events)
 
 
 class ZoneTally:

@@ -66,7 +66,7 @@ class OneNetwork(Specialiser):
         ]
 
         def trained() -> cache.Arrays:
-            by_camera = [read_photos(job) for job in jobs]
+            by_camera = [[replace(photo, camera=n) for photo in read_photos(job)] for n, job in enumerate(jobs)]
             photos = [p for own in by_camera for p in weighing(own, len(own) / sum(len(each.boxes) for each in own))]
             return {"model": np.frombuffer(fine_tune_on(photos, replace(jobs[0], key=key)), np.uint8)}
 

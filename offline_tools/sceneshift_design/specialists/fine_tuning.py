@@ -16,11 +16,13 @@ from sceneshift_design.training.site_mosaics import mosaics_of
 from sceneshift_design.training.weights import Checkpoint, bundled_weights, load_checkpoint, save_checkpoint
 
 BASE = "stride-s"
-RECIPE = "site-mosaics/1"
+RECIPE = "site-mosaics/2"
 """Part of the cache's key, in place of the code's digest, since hours of training are not redone for a comment."""
 
 _MOST_FRAMES = 500
-_RATE = 0.3
+_RATE = 0.4
+# A few minutes are few steps. Small batches, and a stem that stays as it is, make about twice as many.
+_BATCH, _FROZEN_LAYERS = 4, 3
 _EXPORT_PICTURES = 48
 
 
@@ -64,7 +66,7 @@ def fine_tune_on(photos: list[Photo], job: FineTuning) -> bytes:
     checkpoint = load_checkpoint(path) if path.exists() else Checkpoint(bundled_weights(BASE), {})
     if checkpoint.seconds:
         _report(f"{job.name}: resuming at minute {checkpoint.seconds / 60:.1f}")
-    plan = Plan(job.seconds, _RATE, zooms=(min(job.sizes) / max(job.sizes), 1.0))
+    plan = Plan(job.seconds, _RATE, _BATCH, zooms=(min(job.sizes) / max(job.sizes), 1.0), frozen_layers=_FROZEN_LAYERS)
     if torch.cuda.is_available():
         plan = replace(plan, device="cuda", workers=job.cores - 1)
     else:

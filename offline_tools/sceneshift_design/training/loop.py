@@ -42,6 +42,7 @@ class Plan:
     bfloat16: bool = False
     seed: int = 0
     zooms: tuple[float, float] | None = None  # for one camera: see `SiteMosaics`
+    frozen_layers: int = 0  # of the first stage; they see the largest maps, so a step without their gradients is quick
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,7 @@ def train(
         raise BadInput("--device cuda: PyTorch finds no CUDA GPU")
     net = network_of(start.average).to(plan.device)
     net.to(memory_format=torch.channels_last)  # type: ignore[call-overload, unused-ignore]
+    net.freeze(plan.frozen_layers)
     optimiser = Optimiser(net)
     optimiser.restore(start.optimiser, start.steps)
     cells = cell_grid(*CANVAS).to(plan.device)

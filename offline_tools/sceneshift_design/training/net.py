@@ -8,6 +8,7 @@ so one exported file runs at any multiple of 32.
 # mypy: allow-subclassing-any
 
 from collections.abc import Callable
+from itertools import chain, islice
 from typing import Any
 
 import torch
@@ -107,6 +108,11 @@ class Net(nn.Module):
         self.tower = nn.ModuleList(nn.Sequential(separable(neck, 3), separable(neck, 3)) for _ in STRIDES)
         self.score = nn.ModuleList(nn.Conv2d(neck, 1, 1) for _ in STRIDES)
         self.box = nn.ModuleList(nn.Conv2d(neck, 4, 1) for _ in STRIDES)
+
+    def freeze(self, layers: int) -> None:
+        """The first layers keep their weights and their statistics."""
+        for layer in islice(chain.from_iterable(stage.children() for stage in self.stages), layers):
+            layer.eval().requires_grad_(False)
 
     def forward(self, pixels: Tensor) -> Tensor:
         """(batch, 3, height, width) BGR in 0..1 to (batch, cells, 5), the cells by stride, row and column.

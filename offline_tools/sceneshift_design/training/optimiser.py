@@ -27,13 +27,14 @@ def orthogonalised(matrix: Tensor) -> Tensor:
 class Optimiser:
     def __init__(self, net: nn.Module) -> None:
         self.net = net
+        learning = {name: weight for name, weight in net.named_parameters() if weight.requires_grad}
         self.dense = {
             name: weight
-            for name, weight in net.named_parameters()
+            for name, weight in learning.items()
             if weight.ndim == 4 and weight.shape[1] > 3 and weight.shape[0] > 4
         }
         self.momenta = [torch.zeros_like(weight) for weight in self.dense.values()]
-        self.others = {name: weight for name, weight in net.named_parameters() if name not in self.dense}
+        self.others = {name: weight for name, weight in learning.items() if name not in self.dense}
         self.adam = torch.optim.Adam(self.others.values(), betas=(0.9, 0.99), fused=True)
         for weight in self.others.values():
             moments = {"exp_avg": torch.zeros_like(weight), "exp_avg_sq": torch.zeros_like(weight)}

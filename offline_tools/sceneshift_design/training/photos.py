@@ -25,6 +25,7 @@ class Photo:
     weight: float = 1.0  # how often the picture is drawn, relative to others
     ignored: Floats = field(default_factory=lambda: np.empty((0, 4)))  # where there may or may not be somebody
     certainty: Floats | float = 1.0  # (n,): below 1 for a box that a teacher doubted
+    camera: int = 0  # tells apart the views of one training run, so that nobody is pasted into another
 
     @property
     def subjects(self) -> Floats:

@@ -42,7 +42,7 @@ from sceneshift_design.sweep.workers import worker_count
 from sceneshift_design.training.photos import weighing
 
 SLOWDOWN = 10
-CORE_MINUTES = float(os.environ.get("MINUTES", "12"))
+CORE_MINUTES = float(os.environ.get("MINUTES", "24"))
 _CUTS, _FRAMES_BETWEEN_CUTS = 200, (65, 95)
 _FRAMES_FOR_MEMORY = 60
 _STRANGERS = ("TUD-Stadtmitte", "MOT16-09", "MOT16-02-first30", "MOT16-04-first30", "MOT16-13-first30")

@@ -98,6 +98,17 @@ def test_training_from_nothing_lowers_both_losses(photos):
     assert last.box_loss < first.box_loss
 
 
+def test_frozen_layers_keep_their_weights_and_statistics_through_a_resumed_run(stride_s, photos):
+    plan = loop.Plan(seconds=100, batch=2, frozen_layers=2)
+    interrupted = next(loop.train(Checkpoint(stride_s, {}), photos, plan, ticking(20))).checkpoint
+    (finished,) = loop.train(interrupted, photos, plan, ticking(20))
+    after = finished.checkpoint.average.arrays
+    changed = {name for name, before in stride_s.arrays.items() if not np.allclose(before, after[name], 0, 1e-6)}
+    layers = {".".join(name.split(".")[:3]) for name in changed}
+    assert not layers & {"stages.0.0", "stages.0.1"}
+    assert "stages.0.2" in layers
+
+
 def test_a_resumed_run_finishes_the_same_schedule(tmp_path, photos):
     plan = loop.Plan(seconds=100, batch=2, bfloat16=True)
     interrupted = next(loop.train(Checkpoint(fresh_weights(TINY, 0), {}), photos, plan, ticking(20))).checkpoint

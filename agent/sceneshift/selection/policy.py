@@ -32,7 +32,7 @@ class Policy:
         self._artifact, self._name = artifact, name
         self._owners = {scenario: each for each in artifact.specialists for scenario in each.scenarios}
         self._specialist: Specialist | None = None  # of the scene at hand
-        self.runnable = self._general = artifact.runnable_in(None)
+        self.runnable = artifact.runnable_in(None)
         self._latencies = table.latencies.to_numpy()
         # The paper labels a scenario with the combo that misses fewest people.
         self._table = (table.errors if name == "weighted" else table.misses).to_numpy()
@@ -94,10 +94,11 @@ class Policy:
         """Infinite for a specialist in a scene that is not its own."""
         errors = at_latencies(self._table, self._latencies, latencies)
         expected = self._belief @ errors
-        if self._name == "weighted":
+        if self._name == "weighted" and not self._specialist:
             # A scenario's few frames are noisy. What they favour is a size, so neighbouring sizes share the verdict.
+            # Not against a specialist: this credits a combo for other scenes, which would undo the measured lead.
             overall = self._prior @ errors
-            expected = np.where(self._general, overall + self._neighbours @ (expected - overall), expected)
+            expected = overall + self._neighbours @ (expected - overall)
         return np.where(self.runnable, expected, np.inf)
 
     def adjustment(self, combo: int) -> Adjustment:

@@ -8,16 +8,16 @@ from sceneshift.artifact.file import load_artifact, pack, unpack
 from sceneshift.selection.selector import Requirements, Selector
 from sceneshift.values import Resemblance
 from sceneshift.values.family import Combo, Conventions, Family
-from tests.support.artifacts import LARGE, LATENCIES, MEDIUM, SMALL, made_up_artifact
+from tests.support.artifacts import ERRORS, LARGE, LATENCIES, MEDIUM, SMALL, made_up_artifact
 from tests.support.programs import ROOT, json_lines, sceneshift, succeeded
 from tests.support.sites import by_day, in_infrared, write_shots
 
 OWN = "own@200"
 
 
-def with_specialist(error=20):
+def with_specialist(error=20, errors=ERRORS):
     """It has learnt scenario 0, and costs what the smallest general combo does."""
-    plain = made_up_artifact()
+    plain = made_up_artifact(errors)
     added = {
         "errors": [[[error] * 2], [[100] * 2]],
         "misses": [[[0] * 2], [[99] * 2]],
@@ -69,6 +69,14 @@ def test_a_scene_at_the_edge_of_its_reach_does_not_flap():
 def test_where_a_general_combo_is_better_and_fits_it_runs():
     assert combos(near(0), artifact=with_specialist(error=47)) == [MEDIUM]
     assert combos(near(0), artifact=with_specialist(error=47), load=10) == [OWN]
+
+
+@pytest.mark.parametrize("effort", ["best", "balanced"])
+def test_a_general_combo_does_not_beat_it_by_being_good_in_other_scenes(effort):
+    artifact = with_specialist(error=36, errors=((60, 40, 40), (80, 100, 40)))
+    small, medium, large, own = artifact.combos
+    artifact = replace(artifact, combos=(small, replace(medium, size=large.size), large, own))
+    assert combos(near(0), artifact=artifact, effort=effort) == [OWN]
 
 
 def test_when_nothing_fits_it_runs_only_in_its_own_scene():

@@ -44,7 +44,8 @@ def test_an_interrupted_compile_leaves_the_old_output_and_no_worker(tmp_path, st
     environment = os.environ | {"SCENESHIFT_CACHE": str(tmp_path / "cache")}
     command = [DESIGN, "compile", footage, "--profile", "pi4", "-o", output]
     with psutil.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as compiling:
-        eventually(lambda: len(list(tmp_path.glob("cache/*.npz"))) > 1)
+        # One slow core needs over a minute to run every combo on the first chunk.
+        eventually(lambda: len(list(tmp_path.glob("cache/*.npz"))) > 1, seconds=600)
         compiling.send_signal(stop)
         # The pipe closes only when the workers, which share it, have gone too.
         assert "Traceback" not in compiling.communicate(timeout=120)[1]

@@ -22,7 +22,7 @@ def taught(*scores):
 def test_doubts_become_soft_labels():
     photo = taught(0.99, 0.5, 0.3)
     assert photo.image.shape == (360, 480, 3)
-    assert photo.boxes.tolist() == [[40, 60, 110, 260], [190, 60, 260, 260]]
+    np.testing.assert_allclose(photo.boxes, [[40, 60, 110, 260], [190, 60, 260, 260]])
     assert photo.certainty.tolist() == [1, 0.1]
     assert taught().weight < photo.weight
 

@@ -42,7 +42,7 @@ class Plan:
     bfloat16: bool = False
     seed: int = 0
     zooms: tuple[float, float] | None = None  # for one camera: see `SiteMosaics`
-    frozen_layers: int = 0  # of the first stage; they see the largest maps, so a step without their gradients is quick
+    frozen_layers: int = 0  # the first ones; they see the largest maps, so a step without their gradients is quick
 
 
 @dataclass(frozen=True)

@@ -174,8 +174,7 @@ class Mosaics:
                 continue
             size = np.array([max(2, round(height * cutout.shape[1] / len(cutout))), round(height)])
             corner = np.array([round(across - size[0] / 2), round(down)])
-            newcomer = in_view(np.r_[corner, corner + size][None].astype(float), np.array([True]), room)
-            if len(newcomer) and (covered(people[:, SEEN], newcomer[0, SEEN]) < MOST_COVERED).all():
+            if (newcomer := newcomer_at(np.r_[corner, corner + size], people, room)) is not None:
                 figure = cv2.resize(cutout, size.tolist())[:, :: self.random.choice((-1, 1))]
                 paste(tile, cast(Image, figure), corner[0], corner[1])
                 people = np.vstack([people, newcomer])
@@ -217,6 +216,12 @@ def in_view(boxes: Floats, whole: Flags, room: Floats, certainty: Floats | float
     trust = np.where(whole, 1, PARTIAL_BOX_TRUST)
     rows = np.c_[np.where(whole[:, None], boxes, seen), seen, trust, np.broadcast_to(certainty, len(boxes))]
     return cast(Floats, rows[enough & (extent.min(1) > 2) & (extent.max(1) > SHORTEST_PERSON)])
+
+
+def newcomer_at(box: Floats, people: Floats, room: Floats) -> Floats | None:
+    """The row for somebody pasted there. None if too little of them would show, or they would hide one of `people`."""
+    rows = in_view(box[None].astype(float), np.array([True]), room)
+    return rows[0] if len(rows) and (covered(people[:, SEEN], rows[0, SEEN]) < MOST_COVERED).all() else None
 
 
 def paste(tile: Image, figure: Image, left: int, top: int) -> None:

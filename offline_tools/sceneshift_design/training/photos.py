@@ -49,10 +49,13 @@ def photo_of_visible_parts(image: Image, boxes: Floats, weight: float, certainty
     return Photo(image, boxes + np.outer(growth, (-1, 0, 1, 0)), whole, weight, certainty=certainty)
 
 
+def shared_areas(boxes: Floats, other: Floats) -> Floats:
+    return cast(Floats, (np.minimum(boxes[:, 2:], other[2:]) - np.maximum(boxes[:, :2], other[:2])).clip(0).prod(1))
+
+
 def covered(boxes: Floats, cover: Floats) -> Floats:
     """The share of each box that lies under `cover`."""
-    shared = (np.minimum(boxes[:, 2:], cover[2:]) - np.maximum(boxes[:, :2], cover[:2])).clip(0).prod(1)
-    return cast(Floats, shared / (boxes[:, 2:] - boxes[:, :2]).prod(1))
+    return cast(Floats, shared_areas(boxes, cover) / (boxes[:, 2:] - boxes[:, :2]).prod(1))
 
 
 def weighing(photos: list[Photo], total: float) -> list[Photo]:

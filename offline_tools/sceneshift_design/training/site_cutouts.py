@@ -8,7 +8,8 @@ from numpy.random import Generator
 from scipy.ndimage import binary_fill_holes
 
 from sceneshift.values import Floats, Image
-from sceneshift_design.training.photos import Photo
+from sceneshift_design.labelling.background import difference
+from sceneshift_design.training.photos import Photo, shared_areas
 
 _MARGIN = 0.2  # of a box's longer side; the ring in which the frames must agree
 _TRIED, _USED = 24, 3  # other frames; those that agree best have the same light
@@ -38,11 +39,12 @@ def lift_out(photo: Photo, box: Floats, photos: list[Photo], random: Generator) 
     others = (photos[index] for index in random.permutation(len(photos))[:_TRIED])
     alike = (other for other in others if other.image.shape == photo.image.shape)
     empty = [other.image[around] for other in alike if not _shared(box, other)]
-    changes = np.array([cv2.mean(_difference(patch, other), ring)[0] for other in empty])
+    differences = [difference(patch, other).astype(np.uint8) for other in empty]
+    changes = np.array([cv2.mean(each, ring)[0] for each in differences])
     best = [index for index in np.argsort(changes)[:_USED] if changes[index] <= _MOST_RING_CHANGE]
     if not best:
         return None
-    change = cv2.blur(np.minimum.reduce([_difference(patch, empty[index]) for index in best]), (3, 3))[inside]
+    change = cv2.blur(np.minimum.reduce([differences[index] for index in best]), (3, 3))[inside]
     marked = (change > max(_LEAST_CHANGE, 2.5 * changes[best[0]])).view(np.uint8)
     figure = binary_fill_holes(cv2.morphologyEx(marked, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)))
     if not _FILLS[0] < figure.mean() < _FILLS[1] or min(figure.any(0).mean(), figure.any(1).mean()) < _LEAST_SPAN:
@@ -69,11 +71,5 @@ def turned(figure: Image, angle: float, zoom: float) -> Image:
 
 def _shared(box: Floats, photo: Photo) -> float:
     """How many times over the photo's people and distractors cover the box."""
-    others = np.vstack([photo.boxes, photo.ignored])
-    shared = (np.minimum(others[:, 2:], box[2:]) - np.maximum(others[:, :2], box[:2])).clip(0).prod(1)
+    shared = shared_areas(np.vstack([photo.boxes, photo.ignored]), box)
     return float(shared.sum() / (box[2:] - box[:2]).prod())
-
-
-def _difference(first: Image, second: Image) -> Image:
-    blue, green, red = cv2.split(cv2.absdiff(first, second))
-    return cast(Image, cv2.max(cv2.max(blue, green), red))

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from sceneshift.values import Floats, Image, Size
-from sceneshift_design.training.mosaics import MOST_COVERED, SEEN, TRUST, WHOLE, Mosaics, in_view, paste
-from sceneshift_design.training.photos import UPRIGHT_WIDTHS, Photo, covered
+from sceneshift_design.training.mosaics import SEEN, TRUST, WHOLE, Mosaics, newcomer_at, paste
+from sceneshift_design.training.photos import UPRIGHT_WIDTHS, Photo
 from sceneshift_design.training.site_cutouts import lift_out, turned
 
 PEOPLE_TILES = 0.75  # the share built around somebody; the rest show any part of a frame
@@ -74,9 +74,8 @@ class SiteMosaics(Mosaics):
             figure, corner = self._placed(figure, people[people[:, TRUST] > 0, WHOLE], room)
             if not figure.size:
                 continue
-            newcomer = in_view(np.r_[corner, corner + figure.shape[1::-1]][None], np.array([True]), room)
-            if len(newcomer) and (covered(people[:, SEEN], newcomer[0, SEEN]) < MOST_COVERED).all():
-                left, top, right, bottom = newcomer[0, SEEN].astype(int)
+            if (newcomer := newcomer_at(np.r_[corner, corner + figure.shape[1::-1]], people, room)) is not None:
+                left, top, right, bottom = newcomer[SEEN].astype(int)
                 figure[..., :3] = self._dressed(figure[..., :3], tile[top:bottom, left:right])
                 paste(tile, figure, int(corner[0]), int(corner[1]))
                 people = np.vstack([people, newcomer])

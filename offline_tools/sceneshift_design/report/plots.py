@@ -3,14 +3,16 @@
 import contextlib
 import io
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Annotation
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
+from matplotlib.transforms import Bbox
 
 from sceneshift_design.evaluation.outcome import Outcome
 from sceneshift_design.evaluation.policies import Score
@@ -20,6 +22,7 @@ _INK, _FAINT = "#1d2733", "#c9d0d8"
 _ACCURACY = "accuracy (HOTA)"
 _WIDTH = 5.6  # inches; the text is still legible when a phone's width holds it
 _LEAST_SPAN = 10  # points of HOTA on an axis, so that noise does not look like a slope
+_TAG_PLACES = ((3, 3), (-3, -4), (3, -4), (-3, 3))  # in points from the marker
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "sceneshift",
@@ -58,7 +61,8 @@ def misses_per_window(scores: Mapping[str, Score], combos: list[str], selected: 
 
 def accuracy_against_speed(outcome: Outcome, combos: list[str], fps: float) -> bytes:
     summaries, svg = outcome.summaries, io.BytesIO()
-    with _drawing(svg, 4.8) as axes:
+    tags: list[Annotation] = []
+    with _drawing(svg, 4.8, tags) as axes:
         for family in dict.fromkeys(combo.rpartition("@")[0] for combo in combos):
             own = [combo for combo in combos if combo.rpartition("@")[0] == family]
             points = [
@@ -66,7 +70,8 @@ def accuracy_against_speed(outcome: Outcome, combos: list[str], fps: float) -> b
             ]
             (line,) = axes.plot(*zip(*points, strict=True), "o-", label=family)
             for combo, point in zip(own, points, strict=True):
-                _tag(axes, combo.rpartition("@")[2], point, line.get_color())
+                size, colour = combo.rpartition("@")[2], line.get_color()
+                tags.append(axes.annotate(size, point, (0, 0), textcoords="offset points", fontsize=9, color=colour))
         axes.axhline(summaries["default"]["hota"], color=_INK, linestyle="--", label="as a device runs it")
         axes.axvline(fps, color=_INK, linestyle=":", label=f"budget, {fps:g} fps")
         axes.set(xlabel="frames a second that it could reach", ylabel=_ACCURACY)
@@ -94,16 +99,29 @@ def cost_against_accuracy(boards: list[BoardRow]) -> bytes:
     return svg.getvalue()
 
 
-def _tag(axes: Axes, text: str, point: tuple[float, float], colour: object) -> None:
-    axes.annotate(text, point, xytext=(5, 6), textcoords="offset points", fontsize=9, color=colour)
+def _spread(tags: Sequence[Annotation]) -> None:
+    """Each tag takes the first place beside its point that is free of earlier tags, and is left out if none is."""
+    taken: list[Bbox] = []
+    for tag in tags:
+        for place in _TAG_PLACES:
+            tag.set(position=place, ha="left" if place[0] > 0 else "right", va="bottom" if place[1] > 0 else "top")
+            if not (box := tag.get_window_extent().padded(1)).count_overlaps(taken):
+                taken.append(box)
+                break
+        else:
+            tag.remove()
 
 
 @contextlib.contextmanager
-def _drawing(svg: io.BytesIO, height: float) -> Iterator[Axes]:
+def _drawing(svg: io.BytesIO, height: float, tags: Sequence[Annotation] = ()) -> Iterator[Axes]:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # The browser draws the text, with fonts of its own.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure((_WIDTH, height), layout="constrained")
         yield figure.add_subplot()
         figure.legend(loc="outside lower center", ncols=2)
+        if tags:
+            figure.draw_without_rendering()  # the layout decides where the points fall
+            figure.set_layout_engine("none")
+            _spread(tags)
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})

@@ -18,6 +18,7 @@ from sceneshift.health.thermal import Thermometer
 from sceneshift.health.workloads import Work
 from sceneshift.values.family import Family
 from sceneshift.values.profile import Profile, Soak, Timing
+from sceneshift.values.words import counted
 
 log = logging.getLogger(__name__)
 
@@ -162,5 +163,5 @@ def _rounded(seconds: float | np.floating) -> float:
 
 
 def _in_brief(timing: Timing) -> str:
-    threads = f"{timing.threads} thread{'s' if timing.threads > 1 else ''}"
+    threads = counted(timing.threads, "thread")
     return f"{threads} {1e3 * timing.median:6.1f} ms (p90 {1e3 * (timing.p90 or timing.median):6.1f})"

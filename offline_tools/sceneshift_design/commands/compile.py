@@ -10,6 +10,7 @@ from sceneshift.artifact.file import pack, unpack
 from sceneshift.selection.settings import DEFAULT_EFFORT
 from sceneshift.system.storage import check_writable, write_atomically
 from sceneshift.values.family import Family
+from sceneshift.values.words import counted
 from sceneshift_design.commands.arguments import AUTO, FPS, PROFILE_HELP, add_shared, auto_or_between, between
 from sceneshift_design.datasets.sequence import Sequence, open_sequences
 from sceneshift_design.design.compiler import Compiler, with_notes
@@ -74,7 +75,8 @@ def run(args: argparse.Namespace) -> None:
     write_atomically(args.output, content)
     for note in artifact.provenance.notes:
         log.info("note: %s", note)
-    counts = f"{len(artifact.scene.scenarios)} scenarios, {len(artifact.combos)} combos, for {profile.title}"
+    scenarios, combos = counted(len(artifact.scene.scenarios), "scenario"), counted(len(artifact.combos), "combo")
+    counts = f"{scenarios}, {combos}, for {profile.title}"
     log.info("wrote %s: id %s, %.2f MB, %s", args.output, unpack(content).id, len(content) / 1e6, counts)
     if not args.report:
         check = f"sceneshift-design evaluate FOOTAGE --artifact {shlex.quote(str(args.output))} --against bundled"

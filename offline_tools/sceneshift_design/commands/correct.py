@@ -5,6 +5,7 @@ import logging
 from pathlib import Path
 
 from sceneshift.errors import BadInput
+from sceneshift.values.words import counted
 from sceneshift_design.datasets.sequence import TEACHER_NOTE
 from sceneshift_design.labelling.corrected_frames import read_corrected
 from sceneshift_design.labelling.corrections import correction_of
@@ -27,4 +28,5 @@ def run(args: argparse.Namespace) -> None:
     ]
     for correction in corrections:
         correction.write()
-    log.info("took %d corrected frames into %d sequences in %s", len(frames), len(corrections), args.site)
+    taken, changed = counted(len(frames), "corrected frame"), counted(len(corrections), "sequence")
+    log.info("took %s into %s in %s", taken, changed, args.site)

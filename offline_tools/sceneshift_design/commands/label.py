@@ -9,6 +9,7 @@ import numpy as np
 
 from sceneshift.capture.footage import Footage, open_footage
 from sceneshift.errors import BadInput
+from sceneshift.values.words import counted
 from sceneshift_design.commands.arguments import between
 from sceneshift_design.labelling.review import REVIEW, export_for_review
 from sceneshift_design.labelling.stretches import choose_stretches
@@ -55,9 +56,9 @@ def run(args: argparse.Namespace) -> None:
     for stretch, settings, folder in zip(stretches, study(stretches), folders, strict=True):
         labelled = write_sequence(stretch, settings, teacher, folder)
         labels = written[folder] = labelled.labels
-        tracks, trust = len(np.unique(labels.ids[labels.scored])), labelled.trust
+        tracks, trust = counted(len(np.unique(labels.ids[labels.scored])), "track"), labelled.trust
         seconds = (stretch.stop - stretch.start) / stretch.footage.fps
-        log.info("%s: %.0f s, %d tracks, trust %s; check %s", folder.name, seconds, tracks, trust, folder / SHEET)
+        log.info("%s: %.0f s, %s, trust %s; check %s", folder.name, seconds, tracks, trust, folder / SHEET)
         doubted |= trust.level == "low"
     frames = export_for_review(written, args.output / REVIEW)
     advice = "trust is low in places, so correct" if doubted else "for better labels, correct"

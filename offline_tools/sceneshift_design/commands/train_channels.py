@@ -10,6 +10,7 @@ import numpy as np
 from sceneshift.detectors.channels.forest import MOST_TREES, pack_forest
 from sceneshift.errors import BadInput
 from sceneshift.system.storage import check_writable, write_atomically
+from sceneshift.values.words import counted
 from sceneshift_design.channels.examples import CROP_SIZE, read_pictures
 from sceneshift_design.channels.training import Plan, train
 from sceneshift_design.commands.arguments import between
@@ -39,7 +40,9 @@ def run(args: argparse.Namespace) -> None:
     crops, scenes = read_pictures(args.people), read_pictures(args.scenes, args.only, args.without)
     for source, pictures in ((args.people, crops), (args.scenes, scenes)):
         if len(pictures) < _FEWEST_PICTURES:
-            raise BadInput(f"{source}: found {len(pictures)} pictures; training needs {_FEWEST_PICTURES} at the least")
+            raise BadInput(
+                f"{source}: found {counted(len(pictures), 'picture')}; training needs {_FEWEST_PICTURES} at the least"
+            )
     for crop in crops:
         if abs(crop.shape[1] / crop.shape[0] - CROP_SIZE[0] / CROP_SIZE[1]) > 0.03:
             raise BadInput(f"{args.people}: a crop is {crop.shape[1]}×{crop.shape[0]}; each must be shaped like 96×160")

@@ -4,6 +4,7 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 
+from sceneshift.values.words import counted
 from sceneshift_design.paper.experiment import Finding
 
 _PUBLISHED = {  # on TUD-Stadtmitte, from the paper's Figure 5 and its caption
@@ -15,11 +16,12 @@ _PUBLISHED = {  # on TUD-Stadtmitte, from the paper's Figure 5 and its caption
 def report(findings: Sequence[Finding], test: str) -> str:
     artifact = findings[0].artifact
     training = ", ".join(sorted(footage.name for footage in artifact.provenance.footage))
+    scenarios = counted(len(artifact.scene.scenarios), "scenario")
     thresholds = ", ".join(f"{combo.name} {combo.threshold:.2f}" for combo in artifact.combos)
     lines = [
         f"# The paper's experiment on {test}",
         "",
-        f"Designed on {training}, in {len(artifact.scene.scenarios)} scenarios. The platforms are simulated.",
+        f"Designed on {training}, in {scenarios}. The platforms are simulated.",
         f"Thresholds at one false box a frame: {thresholds}.",
     ]
     for finding in findings:

@@ -3,6 +3,7 @@
 import re
 from collections import abc
 
+from sceneshift.values.words import counted
 from sceneshift_design.datasets.sequence import TEACHER_NOTE, Sequence
 from sceneshift_design.evaluation.outcome import Outcome, distinct
 from sceneshift_design.evaluation.splits import BOTH_HALVES, UNTRAINED
@@ -61,7 +62,7 @@ def _footage(outcome: Outcome) -> str:
     frames, seconds = sum(r.length for r in recordings), sum(r.length / r.fps for r in recordings if not r.stills)
     people = sum(int(recording.labels.scored.sum()) for recording in recordings) / frames
     length = f" ({seconds:,.0f} s of video)" if seconds >= 1 else ""
-    text = f"{names}: {frames:,} frame{'s' * (frames != 1)}{length}, with {people:.1f} people in an average one."
+    text = f"{names}: {counted(frames, 'frame')}{length}, with {people:.1f} people in an average one."
     if len(recordings) > 1:
         text += f" Scores are the mean over {len(recordings)} clips, each counting alike."
     return text

@@ -48,7 +48,8 @@ def test_an_export_flows_back_in(workstation, site, tmp_path, member, name):
     folder, results = site / "front door", []
     before = (folder / TRUTH).read_text()
     for _ in range(2):
-        succeeded(workstation("correct", site, tmp_path / "export.zip"))
+        said = succeeded(workstation("correct", site, tmp_path / "export.zip")).stderr
+        assert "took 1 corrected frame into 1 sequence in" in said
         results.append((folder / TRUTH).read_text())
     labels = open_sequence(folder).labels
     assert labels.boxes[labels.rows_of(3)].tolist() == [BOX, ELSEWHERE]

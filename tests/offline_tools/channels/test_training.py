@@ -90,4 +90,4 @@ def test_a_wrong_crop_is_refused(folders, tmp_path, content, cause):
 
 def test_too_few_pictures_are_refused(folders, tmp_path):
     finished = design("train-channels", "acf", *folders, "--only", "1.*", "-o", tmp_path / "mine.forest")
-    assert "found 1 pictures" in refusal(finished)
+    assert "found 1 picture;" in refusal(finished)

@@ -24,6 +24,7 @@ from sceneshift_design.sweep.sweep import sweep
 _SCENES = ("PETS09-S2L1", "MOT16-09", "TUD-Stadtmitte")
 _SLOWDOWNS = (1, 4, 10)
 _OTHER_LINES = 32
+_LEAST_SIZE = 416
 # The same regular pattern for every scene, so that no line is where counting happens to be easy.
 _LINES = (
     *(Line(name=f"x {x}", points=((x, 1), (x, 0))) for x in (0.2, 0.35, 0.5, 0.65, 0.8)),
@@ -42,6 +43,17 @@ def run(shared: Path) -> Iterator[Figure]:
         for factor in _SLOWDOWNS:
             results = Trial(recording, artifact, slowdown=Slowdown((factor,))).play().results
             yield from count_errors(f"{scene}, slowdown {factor}", [(recording, results)])
+        yield _spread_over_combos(recording, artifact)
+
+
+def _spread_over_combos(recording: Recording, artifact: Artifact) -> Figure:
+    """How much of an error above is down to the combo that happened to be chosen."""
+    truth, trial = _true_crossings(recording, _LINES).sum(), Trial(recording, artifact)
+    names = (combo.name for combo in artifact.combos if combo.family != "hog" and combo.size >= _LEAST_SIZE)
+    counted = {name: count_crossings(trial.play(pinned=name).results).sum() for name in names}
+    error = 100 * (float(np.mean(list(counted.values()))) / truth - 1)
+    detail = f"of {truth}: " + ", ".join(f"{name} {count}" for name, count in counted.items())
+    return Figure(f"{recording.name}, tuned lines: mean error over pinned combos", error, "%", detail=detail)
 
 
 def count_errors(title: str, clips: Sequence[tuple[Recording, Sequence[Result]]]) -> Iterator[Figure]:

@@ -3,14 +3,14 @@
 import contextlib
 import io
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.text import Annotation
+from matplotlib.text import Text
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 from matplotlib.transforms import Bbox
 
@@ -61,8 +61,7 @@ def misses_per_window(scores: Mapping[str, Score], combos: list[str], selected: 
 
 def accuracy_against_speed(outcome: Outcome, combos: list[str], fps: float) -> bytes:
     summaries, svg = outcome.summaries, io.BytesIO()
-    tags: list[Annotation] = []
-    with _drawing(svg, 4.8, tags) as axes:
+    with _drawing(svg, 4.8) as axes:
         for family in dict.fromkeys(combo.rpartition("@")[0] for combo in combos):
             own = [combo for combo in combos if combo.rpartition("@")[0] == family]
             points = [
@@ -71,7 +70,7 @@ def accuracy_against_speed(outcome: Outcome, combos: list[str], fps: float) -> b
             (line,) = axes.plot(*zip(*points, strict=True), "o-", label=family)
             for combo, point in zip(own, points, strict=True):
                 size, colour = combo.rpartition("@")[2], line.get_color()
-                tags.append(axes.annotate(size, point, (0, 0), textcoords="offset points", fontsize=9, color=colour))
+                axes.annotate(size, point, (0, 0), textcoords="offset points", fontsize=9, color=colour)
         axes.axhline(summaries["default"]["hota"], color=_INK, linestyle="--", label="as a device runs it")
         axes.axvline(fps, color=_INK, linestyle=":", label=f"budget, {fps:g} fps")
         axes.set(xlabel="frames a second that it could reach", ylabel=_ACCURACY)
@@ -99,7 +98,7 @@ def cost_against_accuracy(boards: list[BoardRow]) -> bytes:
     return svg.getvalue()
 
 
-def _spread(tags: Sequence[Annotation]) -> None:
+def _spread(tags: list[Text]) -> None:
     """Each tag takes the first place beside its point that is free of earlier tags, and is left out if none is."""
     taken: list[Bbox] = []
     for tag in tags:
@@ -113,15 +112,15 @@ def _spread(tags: Sequence[Annotation]) -> None:
 
 
 @contextlib.contextmanager
-def _drawing(svg: io.BytesIO, height: float, tags: Sequence[Annotation] = ()) -> Iterator[Axes]:
+def _drawing(svg: io.BytesIO, height: float) -> Iterator[Axes]:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # The browser draws the text, with fonts of its own.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure((_WIDTH, height), layout="constrained")
-        yield figure.add_subplot()
+        yield (axes := figure.add_subplot())
         figure.legend(loc="outside lower center", ncols=2)
-        if tags:
+        if axes.texts:
             figure.draw_without_rendering()  # the layout decides where the points fall
             figure.set_layout_engine("none")
-            _spread(tags)
+            _spread(list(axes.texts))
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})

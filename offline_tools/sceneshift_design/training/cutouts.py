@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from sceneshift.values import Floats, Image
-from sceneshift_design.training.photos import Photo
+from sceneshift_design.training.photos import Photo, shared_areas
 
 SEGMENTED_HEIGHT = 80  # GrabCut's time grows with the area
 SMALLEST_HEIGHT = 64
@@ -17,7 +17,7 @@ def lone_people(photo: Photo) -> list[Floats]:
     """The boxes of whole, sharp people who touch nobody else. A pasted figure is taught as certain."""
     lone = []
     for box in photo.subjects if np.all(np.equal(photo.certainty, 1)) else ():
-        shared = (np.minimum(photo.boxes[:, 2:], box[2:]) - np.maximum(photo.boxes[:, :2], box[:2])).clip(0).prod(1)
+        shared = shared_areas(photo.boxes, box)
         if box[3] - box[1] >= SMALLEST_HEIGHT and shared.sum() < 1.1 * (box[2:] - box[:2]).prod():
             lone.append(box)
     return lone

@@ -11,7 +11,7 @@ from sceneshift.commands.console import quieten_libraries
 
 def main() -> None:
     quieten_libraries()
-    from sceneshift.capture.footage import _VideoReader
+    from sceneshift.capture.reading import _VideoReader
     from sceneshift.commands import cli
     from sceneshift.detectors.hog import Hog
     from sceneshift.detectors.stride import Stride

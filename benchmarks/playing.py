@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.cameras import Camera, ap50
 from sceneshift.artifact.content import Artifact
 from sceneshift.artifact.file import bundled_artifact, load_artifact
-from sceneshift.capture.footage import Footage
+from sceneshift.capture.reading import Footage
 from sceneshift.pipeline.pipeline import Pipeline
 from sceneshift.pipeline.steps import follow_up, track_frame
 from sceneshift.runner.runner import Runner

@@ -14,8 +14,9 @@ import numpy as np
 
 from benchmarks.peers.roboflow import Seen
 from benchmarks.reference import installed, street_families
-from sceneshift.capture.footage import Footage, open_footage
+from sceneshift.capture.footage import open_footage
 from sceneshift.capture.playback import EveryFrame
+from sceneshift.capture.reading import Footage
 from sceneshift.health import workloads
 from sceneshift.health.profiling import typical_seconds
 from sceneshift.values import Detections, Floats, Size, Track

@@ -5,8 +5,8 @@ import logging
 import threading
 import time
 
-from sceneshift.capture.footage import Footage, Reader
 from sceneshift.capture.newest import NewestFrame
+from sceneshift.capture.reading import Footage, Reader
 from sceneshift.capture.tap import Tap
 from sceneshift.values import Demand, Frame
 from sceneshift.values.clock import unix_time

@@ -8,8 +8,9 @@ import math
 from pathlib import Path
 
 from sceneshift.artifact.content import Artifact
-from sceneshift.capture.footage import Footage, open_footage
+from sceneshift.capture.footage import open_footage
 from sceneshift.capture.playback import EveryFrame
+from sceneshift.capture.reading import Footage
 from sceneshift.capture.settings import names_camera
 from sceneshift.commands.audit_report import as_text, clock_text, summarise
 from sceneshift.commands.tally_file import read_tally

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import psutil
 
-from sceneshift.capture.footage import Footage
+from sceneshift.capture.reading import Footage
 from sceneshift.detectors.backend import Backend
 from sceneshift.health import workloads
 from sceneshift.health.thermal import Thermometer

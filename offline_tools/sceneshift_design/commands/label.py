@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from sceneshift.capture.footage import Footage, open_footage
+from sceneshift.capture.footage import open_footage
+from sceneshift.capture.reading import Footage
 from sceneshift.errors import BadInput
 from sceneshift.values.words import counted
 from sceneshift_design.commands.arguments import between

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from sceneshift.capture.footage import Footage, open_footage, read_seqinfo, warn_of_assumed_rate
+from sceneshift.capture.footage import open_footage, read_seqinfo, warn_of_assumed_rate
 from sceneshift.capture.pictures import FULL_DEPTH
+from sceneshift.capture.reading import Footage
 from sceneshift.errors import BadInput
 from sceneshift.values import Image, Size
 from sceneshift.values.boxes import centres

@@ -8,7 +8,9 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from sceneshift.capture.footage import Footage, fitting_scale, is_picture, read_image
+from sceneshift.capture.footage import is_picture
+from sceneshift.capture.pictures import read_image
+from sceneshift.capture.reading import Footage, fitting_scale
 from sceneshift.errors import BadInput
 from sceneshift_design.datasets.classes import people_among
 from sceneshift_design.datasets.labels import Labels

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 from tqdm import tqdm
 
-from sceneshift.capture.footage import Footage
+from sceneshift.capture.reading import Footage
 from sceneshift.detectors.kinds import build_detector, bundled_families
 from sceneshift.scene.features import describe
 from sceneshift.values import Floats, Image

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from sceneshift.capture.footage import Footage
+from sceneshift.capture.reading import Footage
 from sceneshift.values import Floats32, Image
 from sceneshift_design.labelling.background import Background, difference, exposed_like, median_of, shrunk
 from sceneshift_design.labelling.light import lit

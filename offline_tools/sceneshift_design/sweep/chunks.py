@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sceneshift.capture.footage import Footage
+from sceneshift.capture.reading import Footage
 from sceneshift.errors import BadInput
 from sceneshift.values import Detections, Image
 from sceneshift.values.family import Family

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sceneshift.capture.footage import Footage
+from sceneshift.capture.reading import Footage
 from sceneshift.errors import BadInput
 from sceneshift.values import Detections, Image
 from sceneshift.values.family import Family

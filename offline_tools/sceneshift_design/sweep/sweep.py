@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from sceneshift.artifact.recipe import COLOUR
-from sceneshift.capture.footage import Footage
+from sceneshift.capture.reading import Footage
 from sceneshift.values import Image
 from sceneshift.values.family import Family
 from sceneshift_design.datasets.sequence import Sequence

@@ -1,6 +1,6 @@
 """A detector that is shown one piece of footage in order, with the history that a pipeline would give it."""
 
-from sceneshift.capture.footage import Footage
+from sceneshift.capture.reading import Footage
 from sceneshift.detectors.kinds import build_detector
 from sceneshift.runner.runner import detect_with_appearances
 from sceneshift.scene.background import Background

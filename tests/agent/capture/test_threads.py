@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sceneshift.capture.footage import Footage, open_footage
+from sceneshift.capture.footage import open_footage
 from sceneshift.capture.newest import NewestFrame
 from sceneshift.capture.playback import RealtimePlayback
+from sceneshift.capture.reading import Footage
 from sceneshift.capture.tap import Tap
 from sceneshift.capture.web_camera import HttpFeed
 from sceneshift.runtime.frame_sharing import lend_frames

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 
-from sceneshift.capture.footage import _VideoReader
+from sceneshift.capture.reading import _VideoReader
 from sceneshift.errors import BadInput
 from sceneshift.health.workloads import detecting
 from sceneshift_design.datasets.sequence import open_sequence

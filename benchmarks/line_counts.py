@@ -1,4 +1,4 @@
-"""The installed default's line counts against those from the labels. A star marks a scene that it was designed on."""
+"""The installed default's counts against those from the labels. A star marks a scene that it was designed on."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,8 +10,8 @@ import numpy as np
 from benchmarks import reference
 from benchmarks.figures import Figure, Table
 from benchmarks.streets import as_installed
-from sceneshift.counting.counter import PeopleCounter
-from sceneshift.counting.places import Line
+from sceneshift.counting.counter import Counts, PeopleCounter
+from sceneshift.counting.places import Line, Zone
 from sceneshift.counting.settings import CountingSettings
 from sceneshift.selection.settings import DEFAULT_EFFORT
 from sceneshift.values import Frame, Ints, Result, Track
@@ -19,7 +19,7 @@ from sceneshift_design.sweep.recording import Recording
 
 _SCENES = ("PETS09-S2L1", "MOT16-09", "TUD-Stadtmitte")
 _SLOWDOWNS = (1, 10)
-_OTHER_LINES = 32
+_OTHER_LINES, _ZONES = 32, 12
 # The same regular pattern for every scene, so that no line is where counting happens to be easy.
 _LINES = (
     *(Line(name=f"x {x}", points=((x, 1), (x, 0))) for x in (0.2, 0.35, 0.5, 0.65, 0.8)),
@@ -35,11 +35,37 @@ def run(shared: Path) -> Iterator[Table]:
         for lines in (_LINES, _other_lines()):
             truth = _true_crossings(reference.truth(path), lines)
             counted = count_crossings(as_installed(path, slowdown, DEFAULT_EFFORT).results, lines)
-            cells.append(f"{counted.sum()} of {truth.sum()}, {counted.sum() / truth.sum() - 1:+.1%}")
+            cells.append(_against(counted, truth))
         summed = np.abs(counted - truth).sum() / truth.sum()
         rows.append([reference.starred(path), str(slowdown), *cells, f"{summed:.1%}"])
     tuned, other = f"{len(_LINES)} tuned lines", f"{_OTHER_LINES} other lines"
     yield Table(["Crossings counted", "Slowdown", tuned, other, "Their errors by line and direction, summed"], rows)
+    yield Table(["Entries counted", "Slowdown", f"{_ZONES} zones", "Their errors, summed"], list(_zone_rows(shared)))
+
+
+def _zone_rows(shared: Path) -> Iterator[list[str]]:
+    random, zones = np.random.default_rng(3), []
+    for number in range(_ZONES):
+        size = random.uniform(0.25, 0.6, 2)
+        corner = random.uniform((0, 0.25), 1 - size)
+        left, top, right, bottom = np.r_[corner, corner + size].tolist()
+        zones.append(Zone(name=str(number), points=((left, top), (right, top), (right, bottom), (left, bottom))))
+
+    def entries(results: Iterable[Result]) -> Ints:
+        return np.array(
+            [entered for _, entered in _counts(results, CountingSettings(zones=tuple(zones))).zones.values()]
+        )
+
+    for path in (reference.sequence(shared, scene) for scene in _SCENES):
+        truth = np.sum(list(map(entries, _walks(reference.truth(path)))), 0)
+        for slowdown in _SLOWDOWNS:
+            counted = entries(as_installed(path, slowdown, DEFAULT_EFFORT).results)
+            summed = np.abs(counted - truth).sum() / truth.sum()
+            yield [reference.starred(path), str(slowdown), _against(counted, truth), f"{summed:.1%}"]
+
+
+def _against(counted: Ints, truth: Ints) -> str:
+    return f"{counted.sum()} of {truth.sum()}, {counted.sum() / truth.sum() - 1:+.1%}"
 
 
 def count_errors(title: str, clips: Sequence[tuple[Recording, Sequence[Result]]]) -> Iterator[Figure]:
@@ -64,20 +90,28 @@ def _other_lines() -> tuple[Line, ...]:
 
 def count_crossings(results: Iterable[Result], lines: tuple[Line, ...] = _LINES) -> Ints:
     """(lines, 2) crossings in and out."""
-    counter = PeopleCounter(CountingSettings(lines=lines))
+    return np.array(list(_counts(results, CountingSettings(lines=lines)).lines.values()))
+
+
+def _counts(results: Iterable[Result], settings: CountingSettings) -> Counts:
+    counter = PeopleCounter(settings)
     for result in results:
         counter.update(result)
     counter.end_all("shutdown")
-    return np.array(list(counter.counts().lines.values()))
+    return counter.counts()
 
 
 def _true_crossings(recording: Recording, lines: tuple[Line, ...]) -> Ints:
+    return sum((count_crossings(walk, lines) for walk in _walks(recording)), np.zeros((len(lines), 2), np.int64))
+
+
+def _walks(recording: Recording) -> Iterable[list[Result]]:
     """One person at a time, so that nobody is covered and the counter adds no hidden step to the labels."""
     walks: dict[int, list[Result]] = {}
     for result in _labelled_results(recording):
         for track in result.tracks:
             walks.setdefault(track.id, []).append(replace(result, tracks=[track]))
-    return sum((count_crossings(walk, lines) for walk in walks.values()), np.zeros((len(lines), 2), np.int64))
+    return walks.values()
 
 
 def _labelled_results(recording: Recording) -> Iterator[Result]:

@@ -38,6 +38,7 @@ class Event:
     line: str | None = None
     direction: Literal["in", "out"] | None = None
     zone: str | None = None
+    resumed: bool = False
     dwell: float | None = None
     reason: str | None = None
     duration: float | None = None

@@ -1,5 +1,6 @@
 """Says when counts are probably wrong although the camera has no fault. See `docs/concepts/camera-health.md`."""
 
+import itertools
 import math
 import statistics
 from collections import deque
@@ -68,6 +69,8 @@ class _Watch:
         self.crossings = Crossings(outline, unmasked) if len(outline) == 2 else None
         self.inside = filled(outline) & unmasked if len(outline) > 2 else None
         self.visitors: set[int] = set()
+        self.entered: deque[int] = deque(maxlen=64)  # the tracks that have lately added to its entries
+        self.successors: list[int | None] = []  # of each visitor whose track has just ended, if it broke inside
         self.begin_afresh()
 
     def begin_afresh(self) -> None:
@@ -187,10 +190,14 @@ class Doubts:
 
     def counted(self, events: Iterable[tuple[str, Mapping[str, Any]]]) -> None:
         """Call with the counter's events after each `update`."""
-        for fields in (fields for kind, fields in events if kind == "cross"):
-            for (place, _, _), watch in self._watches.items():
-                if place == ("lines", fields["line"]):
-                    watch.note_crossing(self._previous[0], fields["track"], fields["direction"])
+        for (kind, fields), ((place, _, _), watch) in itertools.product(events, self._watches.items()):
+            if kind == "cross" and place == ("lines", fields["line"]):
+                watch.note_crossing(self._previous[0], fields["track"], fields["direction"])
+            elif kind == "enter" and place == ("zones", fields["zone"]) and "resumed" not in fields:
+                watch.entered.append(fields["track"])
+        for watch in self._watches.values():
+            while watch.successors:
+                watch.breaking.add(self._previous[0], bad=watch.successors.pop() in watch.entered)
 
     def _follow_lines(self, result: Result) -> None:
         for watch in self._watches.values():
@@ -218,7 +225,7 @@ class Doubts:
             watch.note_passages(time, door=result.view.door)
 
     def _follow_zones(self, result: Result) -> None:
-        """Each visit to a zone is a good sign when it ends, unless it ends in a break."""
+        """Each visit to a zone is a good sign when it ends, unless its track broke and was counted again."""
         zones = [(watch, watch.inside) for watch in self._watches.values() if watch.inside is not None]
         if not zones:
             return
@@ -227,8 +234,8 @@ class Doubts:
         for watch, inside in zones:
             watch.visitors.update(number for number, cell in cells.items() if inside[cell])
             for number in watch.visitors.intersection(result.ended):
-                bad = number in broken and all(inside[_cell(track, size)] for track in broken[number])
-                watch.breaking.add(result.frame.captured, bad=bad)
+                within = number in broken and all(inside[_cell(track, size)] for track in broken[number])
+                watch.successors.append(broken[number].found.id if within else None)
             watch.visitors &= self._breaks.known
 
     def _judge_pace(self, tracks: Sequence[Track], period: float, seconds: float, *, busy: bool) -> None:

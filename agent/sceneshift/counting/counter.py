@@ -10,10 +10,12 @@ from sceneshift.counting.geometry import Point, contains
 from sceneshift.counting.hidden_steps import HiddenStep, HiddenSteps
 from sceneshift.counting.places import Place, outline, shapes
 from sceneshift.counting.settings import CENTRE, CountingSettings
-from sceneshift.counting.tallies import Crossing, Event, Headcount, OnCrossing, ZoneTally
+from sceneshift.counting.tallies import Crossing, Event, OnCrossing
+from sceneshift.counting.zones import Headcount, ZoneTally
 from sceneshift.values import HEALTHY, Condition, Doubt, Result, Size, Track, View
 
 _PATH_POINTS = 64
+_SETTLING_SECONDS = 0.5  # in which those who were there already are found
 _PATH_SECONDS = 0.25  # between points, until the path is full
 
 Key = tuple[str, str, str]
@@ -194,6 +196,8 @@ class PeopleCounter:
         if person is None:
             person = self._people[track.id] = _Person(now, now, point)
             events.append(("new", {"track": track.id, "box": [round(value, 1) for value in track.box]}))
+            for zone in self._zones if self._comes_from_nowhere(track, now) else ():
+                zone.appear(track.id, point, max(track.box[2:]), now)
         elif track.predicted and not self._by_flow:
             return True  # a guess must not carry over a line somebody who stopped short of it
         if self._condition.steadiness == "jolted":
@@ -213,6 +217,12 @@ class PeopleCounter:
             self._count_hidden(track.id, hidden, events)
         person.visit(now, point)
         return True
+
+    def _comes_from_nowhere(self, track: Track, now: float) -> bool:
+        """Never at a door, where all tracks are short, and each begins where the one before did."""
+        left, top, width, height = track.box
+        gap = min(left, top, self._size[0] - left - width, self._size[1] - top - height)
+        return not self._view.door and now - self._watched_since > _SETTLING_SECONDS and gap > min(width, height) / 2
 
     def _count_hidden(self, track: int, step: HiddenStep, events: list[Event]) -> None:
         path = self._in_picture(step.path[0]), self._in_picture(step.path[1])

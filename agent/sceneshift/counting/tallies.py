@@ -1,14 +1,12 @@
-"""What each line and zone remembers of people, so that hovering at a boundary is not counted again and again."""
+"""What each line remembers of people, so that hovering at it is not counted again and again."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sceneshift.counting.geometry import Point, Segment, contains, crosses, distance, offset
-from sceneshift.counting.places import Line, Zone, outline
+from sceneshift.counting.geometry import Segment, crosses, offset
+from sceneshift.counting.places import Line, outline
 from sceneshift.values import Box, Size
-
-_FALL_SECONDS = 1.0
 
 DIRECTIONS = ("in", "out")
 
@@ -23,20 +21,6 @@ class Crossing(NamedTuple):
 
 
 OnCrossing = Callable[[Crossing], None]
-
-
-class Headcount:
-    """Rises at once and falls a second later, so that a missed detection does not flick a light off."""
-
-    def __init__(self) -> None:
-        self.people: int | None = None  # unknown
-        self._seen: dict[int, float] = {}  # when each number was last seen
-
-    def update(self, people: int, now: float) -> None:
-        self._seen[people] = now
-        while now - self._seen[most := max(self._seen)] >= _FALL_SECONDS:
-            del self._seen[most]
-        self.people = most
 
 
 @dataclass(slots=True)
@@ -112,69 +96,3 @@ class LineTally:
 
     def _count(self, track: int, to_its_right: bool, time: float, events: list[Event]) -> None:
         self.count(Crossing(time, self.name, "in" if to_its_right else "out", track), events)
-
-
-class ZoneTally:
-    """A person enters at the boundary and leaves a margin outside it, so even a narrow zone can be entered.
-
-    A visit is counted from when it has lasted `min_dwell`, and a shorter one never is.
-    """
-
-    def __init__(self, zone: Zone) -> None:
-        self.name = zone.name
-        self.entries = 0
-        self.min_dwell = zone.min_dwell
-        self.inside: set[int] = set()  # those whose visit is counted
-        self._arrivals: dict[int, float] = {}  # theirs, and those of the people who may be passing by
-        self.headcount = Headcount()
-        self._points = zone.points
-        self.resize((1, 1))
-
-    @property
-    def people(self) -> int | None:
-        """Those inside who are also in view: a lost track stays inside for a while, in case it comes back."""
-        return self.headcount.people and min(self.headcount.people, len(self.inside))
-
-    def resize(self, size: Size) -> None:
-        self._outline = outline(self._points, size)
-        xs, ys = zip(*(start for start, _ in self._outline), strict=True)
-        self._bounds = min(xs), min(ys), max(xs), max(ys)
-
-    def move(self, track: int, step: Segment, margin: float, now: float, events: list[Event]) -> None:
-        if track not in self._arrivals:
-            if not self._reached(step):
-                return
-            self._arrivals[track] = now
-        if self._left(step[1], margin):
-            self.forget(track, now, "left", events)
-        elif track not in self.inside:
-            self._enter_if_due(track, round(now - self._arrivals[track], 2), events)
-
-    def forget(self, track: int, now: float, reason: str, events: list[Event]) -> None:
-        if track not in self._arrivals:
-            return
-        dwell = round(now - self._arrivals.pop(track), 2)
-        self._enter_if_due(track, dwell, events)
-        if track in self.inside:
-            self.inside.remove(track)
-            events.append(("exit", {"track": track, "zone": self.name, "dwell": dwell, "reason": reason}))
-
-    def holds(self, track: int, point: Point) -> bool:
-        return (not self.min_dwell or track in self.inside) and contains(self._outline, point)
-
-    def _enter_if_due(self, track: int, dwell: float, events: list[Event]) -> None:
-        if track not in self.inside and dwell >= self.min_dwell:
-            self.inside.add(track)
-            self.entries += 1
-            events.append(("enter", {"track": track, "zone": self.name}))
-
-    def _reached(self, step: Segment) -> bool:
-        """Passing right through between two frames counts too."""
-        (x1, y1), (x2, y2) = step
-        left, top, right, bottom = self._bounds
-        if x1 < left > x2 or x1 > right < x2 or y1 < top > y2 or y1 > bottom < y2:
-            return False
-        return contains(self._outline, step[1]) or any(crosses(edge, step) for edge in self._outline)
-
-    def _left(self, point: Point, margin: float) -> bool:
-        return not contains(self._outline, point) and all(distance(edge, point) > margin for edge in self._outline)

@@ -65,7 +65,7 @@ class Recorder:
                 self.stored.add({(*VIEW, "entries"): 1})
             elif kind == "cross":
                 self.stored.count(("lines", fields["line"]), fields["direction"])
-            elif kind == "enter" and self.visits.enter(fields["zone"], fields["track"]):
+            elif kind == "enter" and self.visits.enter(fields["zone"], fields["track"], resumed="resumed" in fields):
                 self.stored.count(("zones", fields["zone"]), "entries")
             elif kind == "enter":
                 fields["resumed"] = True

@@ -46,9 +46,9 @@ class Visits:
                     self._visits[zone.name, track.id] = True
                     self._expected -= Counter([zone.name])
 
-    def enter(self, zone: str, track: int) -> bool:
-        """True for a new visit."""
-        resumed = self._visits.setdefault((zone, track), False)
+    def enter(self, zone: str, track: int, *, resumed: bool) -> bool:
+        """True for a new visit. It is `resumed` already if the counter takes it for that of a lost track."""
+        resumed = self._visits[zone, track] = resumed or self._visits.get((zone, track), False)
         self._note(zone)
         return not resumed
 

@@ -11,7 +11,7 @@ from benchmarks.distractions import DISTRACTIONS
 from sceneshift.camera_health.doubts import Doubts
 from sceneshift.camera_health.evidence import Evidence
 from sceneshift.counting.counter import PeopleCounter
-from sceneshift.counting.places import Line
+from sceneshift.counting.places import Line, Zone
 from sceneshift.counting.settings import CountingSettings
 from sceneshift.values import Condition, Frame, Result, Track, View
 from sceneshift.values.thumbnails import thumbnail
@@ -47,7 +47,8 @@ class Camera:
     def __init__(self, places=PLACES, masks=()):
         self.doubts, self.time, self.number, self.open = Doubts(), 0.0, 0, set()
         lines = tuple(Line(name=name, points=points) for (kind, name), points in places.items() if kind == "lines")
-        self.counter = PeopleCounter(CountingSettings(lines=lines))
+        zones = tuple(Zone(name=name, points=points) for (kind, name), points in places.items() if kind == "zones")
+        self.counter = PeopleCounter(CountingSettings(lines=lines, zones=zones))
         self.watch(places, masks)
 
     def watch(self, places, masks=()):

@@ -46,7 +46,7 @@ def made_up_artifact(errors=ERRORS, misses=None, error_per_second=0, adjustments
 
 
 def like(scenario):
-    distances = np.where(np.arange(2) == scenario, 0.3, 9.0)
+    distances = np.where(np.arange(2) == scenario, 0.25, 9.0)
     return Resemblance(distances, distances)
 
 

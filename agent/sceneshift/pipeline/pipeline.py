@@ -14,7 +14,7 @@ from sceneshift.selection.survey import Survey
 from sceneshift.tracking.camera_motion import CameraMotion, Motion
 from sceneshift.tracking.tracker import Tracker
 from sceneshift.values import Box, Demand, Floats, Frame, Image, Result, Size, Switch, Track, View, Viewpoint
-from sceneshift.values.boxes import boxes_of
+from sceneshift.values.boxes import boxes_of, ious
 from sceneshift.values.clock import Clock
 from sceneshift.values.family import Combo
 from sceneshift.values.jobs import Job, JobResult
@@ -22,6 +22,7 @@ from sceneshift.values.thumbnails import FrameSummaries, FromPixels
 from sceneshift.values.turns import turned_boxes, turned_image, turned_size, turned_tracks, turned_vector
 
 _SIGHTED_SHARE = 0.5  # of the threshold; a weaker detection is not even blurred
+_TRACKED_IOU = 0.5
 _IDLE_LOOK_SECONDS = 0.19  # between the frames of an empty, still scene that are checked for a change
 
 
@@ -128,19 +129,17 @@ class Pipeline:
         self._surveying = wanted is not None
         if wanted:
             return self._job(wanted[0], self._frame, wanted[1])
-        combo = self.selector.probe(self._frame.captured, idle=self.idle)
+        combo = self.selector.probe(self._frame.captured, idle=self.idle, peopled=bool(self._tracks))
         return self._job(combo, self._frame, self._view.turns) if combo else None
 
     def review(self, probe: JobResult | None) -> Job | None:
         """Chooses the next frame's combo. After a switch it gives a job for that combo, to be loaded and not run."""
         if probe:
-            combo, found = probe.job.combo, probe.detections
-            self.selector.observe_probe(combo, self._seconds_of(probe))
+            self.selector.observe_probe(probe.job.combo, self._seconds_of(probe))
             if self._surveying or probe.job.family.takes_history:
                 self._survey.add_probe(probe, self._tracked)
             else:
-                boxes = found.boxes[found.scores >= combo.threshold]
-                self.selector.crowd.add_probe(boxes, boxes_of(self._tracks), self._frame.size)
+                self._note_missed(probe)
         if not (self._detected and self._choose_combo()):
             return None
         return self._job(self.selector.combo, self._frame, self._survey.view.turns)
@@ -175,6 +174,15 @@ class Pipeline:
         """For a camera that has been lost. Whoever calls this tells the consumers."""
         self.tracker.forget_all()
         self.tracker.take_ended()
+
+    def _note_missed(self, probe: JobResult) -> None:
+        """Only those who move tell against the running combo, since a larger one also finds more dummies and posts."""
+        combo, found, turns, size = probe.job.combo, probe.detections, probe.job.turns, self._frame.size
+        boxes = found.boxes[found.scores >= combo.threshold]
+        self.selector.crowd.add_probe(boxes, boxes_of(self._tracks), size)
+        moving = self._survey.movement().within(turned_boxes(boxes, turned_size(size, turns), -turns))
+        missed = np.count_nonzero(ious(moving, self._tracked).max(1, initial=0) < _TRACKED_IOU)
+        self.selector.observe_misses(combo, len(moving), int(missed))
 
     def _part_of(self, frame: Frame) -> Frame | None:
         """A crop or a band, if the input is better spent on that."""

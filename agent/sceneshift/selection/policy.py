@@ -48,7 +48,7 @@ class Policy:
         self._alike: Floats | None = None  # sums to the scene's familiarity, 0..1
         self._flow = np.zeros(len(scenarios))
         self._fitted = np.zeros(self._adjustments.shape[1:])
-        self._knows_crowd = self._knows_camera = False
+        self._knows_crowd = self.knows_camera = False
         self.scenario = 0
         self.strangeness = 0.0  # the distance to the nearest scenario, in its radii
 
@@ -71,8 +71,8 @@ class Policy:
         familiarity = _familiarity(distance, self._radii[nearest])
         weight = 1.0 if self._alike is None or resemblance.cut else _WINDOW_WEIGHT
         known = familiarity >= 0.5 and distance < _SAME_CAMERA
-        self._knows_camera = bool(known or self._specialist or self._name != "weighted")
-        if self._knows_camera:
+        self.knows_camera = bool(known or self._specialist or self._name != "weighted")
+        if self.knows_camera:
             door = bool(self._own.doors[nearest])
         if door != self.door:
             self._take_view(door=door)
@@ -114,7 +114,7 @@ class Policy:
         """Infinite for a specialist in a scene that is not its own."""
         # Smoothing credits a combo for other scenes, which would undo a specialist's measured lead.
         smooth = self._name == "weighted" and not self._specialist
-        expected = self._own.expected_errors(latencies, knows_camera=self._knows_camera, smooth=smooth)
+        expected = self._own.expected_errors(latencies, knows_camera=self.knows_camera, smooth=smooth)
         if self._fallback:
             expected += self._away * (self._fallback.expected_errors(latencies) - expected)
         return np.where(self.runnable, expected, np.inf)

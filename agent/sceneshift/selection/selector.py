@@ -21,6 +21,7 @@ from sceneshift.selection.effort import (
 )
 from sceneshift.selection.governor import Governor
 from sceneshift.selection.policy import Policy, PolicyName
+from sceneshift.selection.spot_checks import SpotChecks
 from sceneshift.values import Flags, Floats, Resemblance, Switch
 from sceneshift.values.family import Combo
 
@@ -31,8 +32,8 @@ _SAME_PACE = 0.03  # a smaller change of cost is not worth ranking the combos ag
 _FIRST_HOLD_SECONDS = 1.0
 _LONGEST_HOLD_SECONDS = 20.0
 _FIRST_RETIMING_SECONDS, _RETIMING_SECONDS = 3.0, 15.0  # of a combo that only its correction keeps from running
-_PROBE_SECONDS = 10.0
-_PROBE_SHARE = 0.01  # of the time, at most
+_PROBE_SECONDS, _EAGER_PROBE_SECONDS = 10.0, 1.0  # the second while people are in view and few have been checked
+_PROBE_SHARE, _EAGER_PROBE_SHARE = 0.01, 0.08  # of the time, at most
 _PROBE_FRAMES = 2  # of the budget's; no probe takes longer
 _DOOR_FPS = 25.0
 _PROBE_GAIN = 1.4  # a probe's input is at least this much larger than the running combo's
@@ -71,7 +72,8 @@ class Selector:
         self._rate_step, self._cadence = 0, Cadence()
         self._started = False
         self._new_scene = self._cut = False
-        self._next_probe: float | None = None
+        self._probed_at: float | None = None
+        self._probe_cost, self._spot_checks = 0.0, SpotChecks()
         self._next_retimings = np.zeros(len(self._combos))
         self._next_review = self._held_until = self._reviewed_at = 0.0
         self._reviewed_pace = (0.0, 0.0)
@@ -191,6 +193,12 @@ class Selector:
         self._governor.observe_probe(self._indices[combo.name], seconds)
         self._reviewed_pace = (0.0, 0.0)
 
+    def observe_misses(self, combo: Combo, found: int, missed: int) -> None:
+        """Of the people that a probe with a larger combo has found, so many have no track."""
+        if self._checks_spots:
+            errors = self._policy.expected_errors(np.zeros(len(self._combos)))
+            self._spot_checks.add(found, missed, errors[self._current] - errors[self._indices[combo.name]])
+
     def observe_scene(self, resemblance: Resemblance) -> None:
         before = self._policy.door
         self._policy.update(resemblance, self.crowd.signature, door=self._seems_door)
@@ -205,9 +213,16 @@ class Selector:
         if self._resemblance:
             self.observe_scene(replace(self._resemblance, cut=True))
 
-    def probe(self, time: float, *, idle: bool = False) -> Combo | None:
+    def probe(self, time: float, *, idle: bool = False, peopled: bool = False) -> Combo | None:
         """Now and then, another combo to try on one frame. Tell `observe_probe` how long it took."""
-        return self._combo_to_retime(time) or (None if idle else self._combo_for_small_people(time))
+        self._spot_checks.fade((time - self._reviewed_at) * peopled)
+        eager = self._checks_spots and self._spot_checks.wanted(peopled=peopled)
+        return self._combo_to_retime(time) or (None if idle else self._combo_for_small_people(time, eager=eager))
+
+    @property
+    def _checks_spots(self) -> bool:
+        """A design's own camera has been measured already."""
+        return bool(self._allowance) and self.explores and not (self.at_door or self._policy.knows_camera)
 
     def _combo_to_retime(self, time: float) -> Combo | None:
         """A combo that was found slow is not run, so would never be found quick again once a burst of load had gone."""
@@ -222,20 +237,21 @@ class Selector:
                     return self._combos[combo]
         return None
 
-    def _combo_for_small_people(self, time: float) -> Combo | None:
+    def _combo_for_small_people(self, time: float, *, eager: bool) -> Combo | None:
         """A small input hides the people who call for a large one."""
-        if self._next_probe is None:
-            self._next_probe = time + _PROBE_SECONDS / 5
-        if time < self._next_probe or not self.explores:
+        seconds, share = (_EAGER_PROBE_SECONDS, _EAGER_PROBE_SHARE) if eager else (_PROBE_SECONDS, _PROBE_SHARE)
+        if self._probed_at is None:
+            self._probed_at = time - 0.8 * seconds
+        if time - self._probed_at < max(seconds, self._probe_cost / share) or not self.explores:
             return None
-        self._next_probe = time + _PROBE_SECONDS
+        self._probed_at, self._probe_cost = time, 0.0
         costs = self.costs
         able = (self._sizes >= _PROBE_GAIN * self.combo.size) & (costs * self.budget_fps <= _PROBE_FRAMES)
         able &= self._general & self._policy.runnable
         if self.over_budget or not able.any():
             return None
         chosen = int(np.where(able, self._policy.errors_on_small_people, np.inf).argmin())
-        self._next_probe = time + max(_PROBE_SECONDS, costs[chosen] / _PROBE_SHARE)
+        self._probe_cost = costs[chosen]
         return self._combos[chosen]
 
     def review(self, time: float) -> Switch | None:
@@ -337,7 +353,10 @@ class Selector:
             # A specialist that is the best is not traded for a general combo, only for fewer frames or pixels.
             errors[:, self._general] = np.inf
         cpu = np.minimum(np.outer(rates, costs), 1 if drops and self._requirements.may_skip else np.inf)
-        lost = errors.min() - self._policy.expected_errors(np.zeros(len(costs))).min()
+        instant = self._policy.expected_errors(np.zeros(len(costs)))
+        if self._checks_spots:
+            errors -= (1 - self._spot_checks.severity) * np.nan_to_num(instant - instant.min(), posinf=0)
+        lost = errors.min() - instant.min()
         running = Choice(self._rate_step, self._current) if incumbent else None
         return cheapest_within(allowance_left(self._requirements.effort, lost), errors, cpu, running)
 

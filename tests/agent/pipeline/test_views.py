@@ -55,6 +55,18 @@ def test_a_street_stays_a_street(artifact):
     assert not any("door" in result.combo for result in results)
 
 
+def test_the_default_effort_saves_from_the_first_frame_until_a_probe_finds_people_whom_it_misses(artifact):
+    def latency(results):
+        return artifact.profile.latencies[results[-1].combo]
+
+    far = [Walker(60 + 150 * n, 200 + 90 * n, 38, 40) for n in range(6)]
+    best, easy = (play(artifact, picture, 3, effort=effort)[1] for effort in ("best", "balanced"))
+    assert latency(easy[:1]) == latency(easy) < latency(best) / 3
+    hard = play(artifact, lambda time: picture(time, [*far, Walker(100, 680, 110, 40)], (1280, 720)), 4)[1]
+    assert latency(hard) > 2 * latency(easy)
+    assert len(hard[-1].tracks) >= 5
+
+
 def test_a_settled_street_outlasts_a_restart_and_pets_but_not_a_new_aim(artifact):
     def picture_at(time):
         if time >= 8:

@@ -10,11 +10,12 @@ from sceneshift.scene.stillness import Polygon, Stillness
 from sceneshift.selection.band import Band, on_whole_frame
 from sceneshift.selection.crop import Crop
 from sceneshift.selection.selector import Selector
+from sceneshift.selection.spot_checks import misses
 from sceneshift.selection.survey import Survey
 from sceneshift.tracking.camera_motion import CameraMotion, Motion
 from sceneshift.tracking.tracker import Tracker
 from sceneshift.values import Box, Demand, Floats, Frame, Image, Result, Size, Switch, Track, View, Viewpoint
-from sceneshift.values.boxes import boxes_of, ious
+from sceneshift.values.boxes import boxes_of
 from sceneshift.values.clock import Clock
 from sceneshift.values.family import Combo
 from sceneshift.values.jobs import Job, JobResult
@@ -22,7 +23,6 @@ from sceneshift.values.thumbnails import FrameSummaries, FromPixels
 from sceneshift.values.turns import turned_boxes, turned_image, turned_size, turned_tracks, turned_vector
 
 _SIGHTED_SHARE = 0.5  # of the threshold; a weaker detection is not even blurred
-_TRACKED_IOU = 0.5
 _IDLE_LOOK_SECONDS = 0.19  # between the frames of an empty, still scene that are checked for a change
 
 
@@ -125,12 +125,12 @@ class Pipeline:
         self._band.add_tracks(self._frame.captured, self._tracks)
         self._sample_scene()
         self.selector.observe_overhead(self._planning_seconds + self._clock.now() - self._absorbed_at)
-        wanted = self._survey.probe(self._tracked)
-        self._surveying = wanted is not None
-        if wanted:
-            return self._job(wanted[0], self._frame, wanted[1])
-        combo = self.selector.probe(self._frame.captured, idle=self.idle, peopled=bool(self._tracks))
-        return self._job(combo, self._frame, self._view.turns) if combo else None
+        # A door's first visitor is gone in a second, so spot checks wait until walkers have shown a street.
+        peopled = bool(self._tracks) and self._survey.allows_street
+        combo = self.selector.probe(self._frame.captured, idle=self.idle, peopled=peopled)
+        self._surveying = combo is None
+        wanted = (combo, self._view.turns) if combo else self._survey.probe(self._tracked)
+        return wanted and self._job(wanted[0], self._frame, wanted[1])
 
     def review(self, probe: JobResult | None) -> Job | None:
         """Chooses the next frame's combo. After a switch it gives a job for that combo, to be loaded and not run."""
@@ -181,8 +181,7 @@ class Pipeline:
         boxes = found.boxes[found.scores >= combo.threshold]
         self.selector.crowd.add_probe(boxes, boxes_of(self._tracks), size)
         moving = self._survey.movement().within(turned_boxes(boxes, turned_size(size, turns), -turns))
-        missed = np.count_nonzero(ious(moving, self._tracked).max(1, initial=0) < _TRACKED_IOU)
-        self.selector.observe_misses(combo, len(moving), int(missed))
+        self.selector.observe_misses(combo, len(moving), misses(moving, self._tracked))
 
     def _part_of(self, frame: Frame) -> Frame | None:
         """A crop or a band, if the input is better spent on that."""

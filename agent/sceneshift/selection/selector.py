@@ -197,7 +197,7 @@ class Selector:
         """Of the people that a probe with a larger combo has found, so many have no track."""
         if self._checks_spots:
             errors = self._policy.expected_errors(np.zeros(len(self._combos)))
-            self._spot_checks.add(found, missed, errors[self._current] - errors[self._indices[combo.name]])
+            self._spot_checks.add(found, missed, errors[self._current] - errors[self._sizes <= combo.size].min())
 
     def observe_scene(self, resemblance: Resemblance) -> None:
         before = self._policy.door

@@ -42,6 +42,11 @@ class Survey:
         return View(door, not door or bool(seen and seen.feet), self._orientation.turns)
 
     @property
+    def allows_street(self) -> bool:
+        """Walkers have shown one, or there is no door detector to say otherwise."""
+        return not self._probes or bool(self._finder.view and not self._finder.view.door)
+
+    @property
     def viewpoint(self) -> Viewpoint | None:
         """None until people have shown it."""
         crowd = self._selector.crowd.signature

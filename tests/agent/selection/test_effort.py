@@ -3,6 +3,7 @@ import pytest
 
 import sceneshift as api
 from sceneshift.selection.effort import Cadence
+from sceneshift.selection.spot_checks import misses
 from tests.agent.selection.test_selector import Device
 from tests.agent.selection.test_specialists import OWN, combos, near, with_specialist
 from tests.support.artifacts import LARGE, MEDIUM, SMALL, like, made_up_artifact
@@ -92,3 +93,8 @@ def test_a_board_that_is_too_slow_for_the_best_gives_up_less():
     errors = ((), (60, 41.6, 40))
     assert chosen(errors, effort="balanced")[0] == MEDIUM
     assert chosen(((), (41.6, 40, 30)), fps=25, effort="balanced")[0] == MEDIUM
+
+
+def test_a_track_round_somebody_and_their_reflection_is_worse_than_none():
+    person, with_reflection = np.array([[100.0, 100, 30, 80]]), np.array([[92.0, 100, 46, 150]])
+    assert [misses(person, tracked) for tracked in (person, person[:0], with_reflection)] == [0, 1, 9]

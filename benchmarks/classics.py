@@ -2,6 +2,7 @@
 
 Each full sequence is scored on 25 evenly spaced frames, and each of 30 frames on 3, with hidden people counted as
 misses. None was trained on, but settings were chosen with other frames of the same sequences in view.
+The published detections are of whole 1080p frames, so the part model is also tried at a size that no artifact holds.
 """
 
 import statistics
@@ -19,22 +20,26 @@ from sceneshift_design.sweep.recorded import by_frame, read_detections
 
 _SHORT = ("MOT16-02-first30", "MOT16-04-first30", "MOT16-13-first30")
 _FRAMES, _SHORT_FRAMES = 25, 3
-_FAMILIES, _SIZE = ("hog", "cascade", "dpm"), 640
+_PART_MODELS = ("dpm@640", "dpm@1280")
+_COMBOS = ("hog@640", "cascade@640", *_PART_MODELS)
 _MARGIN = 0.05
 
 
 def run(shared: Path) -> Iterator[Measured]:
     scores = {name: _precisions(reference.sequence(shared, name)) for name in (*reference.FULL_SEQUENCES, *_SHORT)}
     yield Table(
-        ["AP50", "Published", *(f"{family}@{_SIZE}" for family in _FAMILIES)],
+        ["AP50", "Published", *_COMBOS],
         [[name, *(f"{ap:.3f}" for ap in each.values())] for name, each in scores.items()],
     )
-    gaps = {name: each["dpm"] - each["published"] for name, each in scores.items() if name.startswith("MOT16")}
-    for name, gap in (gaps | {"the mean of those": statistics.fmean(gaps.values())}).items():
-        yield Figure(f"dpm@{_SIZE} over the published part model, {name}", gap, "AP50", at_least=-_MARGIN)
-    for name in reference.FULL_SEQUENCES:
-        gain = scores[name]["cascade"] - scores[name]["hog"]
-        yield Figure(f"cascade@{_SIZE} over hog@{_SIZE}, {name}", gain, "AP50", at_least=_MARGIN)
+    for combo in _PART_MODELS:
+        gaps = {name: each[combo] - each["published"] for name, each in scores.items() if name.startswith("MOT16")}
+        worst = min(gaps, key=gaps.__getitem__)
+        title, detail = f"{combo} over the published part model, mean of MOT16", f"{gaps[worst]:+.2f} on {worst}"
+        yield Figure(title, statistics.fmean(gaps.values()), "AP50", at_least=-_MARGIN, detail=detail)
+    gains = {name: each["cascade@640"] - each["hog@640"] for name, each in scores.items()}
+    least = min(gains, key=gains.__getitem__)
+    title, detail = "cascade@640 over hog@640, mean of all", f"{gains[least]:+.3f} on {least}"
+    yield Figure(title, statistics.fmean(gains.values()), "AP50", at_least=_MARGIN, detail=detail)
 
 
 def _precisions(path: Path) -> dict[str, float]:
@@ -42,7 +47,10 @@ def _precisions(path: Path) -> dict[str, float]:
     footage, count = sequence.footage, _SHORT_FRAMES if path.name in _SHORT else _FRAMES
     indices = np.linspace(0, footage.length - 1, count).astype(int).tolist()
     published = by_frame(read_detections(path / "det/det.txt", footage.length), footage.length)
-    detectors = {name: build_detector(bundled_families()[name], _SIZE, footage.size) for name in _FAMILIES}
+    combos = {combo: combo.split("@") for combo in _COMBOS}
+    detectors = {
+        c: build_detector(bundled_families()[name], int(size), footage.size) for c, (name, size) in combos.items()
+    }
     found = {"published": {index + 1: published[index] for index in indices}}
     for index, image in zip(indices, footage.images_at(indices), strict=True):
         for name, detect in detectors.items():

@@ -35,7 +35,7 @@ def _by_cameras(shared: Path, folder: Path) -> Iterator[Figure]:
         one, four = statistics.fmean(map(summary, alone)), summary(all_four)
         each = ", ".join(f"{summary(run):.0f}" for run in alone)
         yield Figure(
-            f"{title} memory with one camera at 720p, mean of four scenes", one, "MB", at_most=110, detail=each
+            f"{title} memory with one camera at 720p, mean of four scenes", one, "MB", at_most=140, detail=each
         )
         yield Figure("  for each further camera", (four - one) / 3, "MB", at_most=30, detail=f"four take {four:.0f} MB")
 

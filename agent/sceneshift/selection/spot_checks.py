@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sceneshift.tracking.impostors import doubled
 from sceneshift.values import Floats
 from sceneshift.values.boxes import centres, ious
+from sceneshift.values.reflections import hanging
 
 # Points of HOTA, fitted on four labelled streets: with nobody missed, and in proportion to the share that is missed.
 _LEAST_LOSS, _LOSS_BY_MISSES = 1.0, 15.0
@@ -20,7 +20,7 @@ def misses(found: Floats, tracked: Floats) -> int:
     """How many of the people whom a probe has found have no fitting track, weighted by the harm."""
     fits = ious(found, tracked)
     alone, tall = (np.c_[centres(boxes), boxes[:, 2:]].T for boxes in (found, tracked))
-    mirrored = doubled(tall, alone).any(1) & (fits.max(0, initial=0) < _TRACKED_IOU)
+    mirrored = hanging(tall, alone)[1].any(1) & (fits.max(0, initial=0) < _TRACKED_IOU)
     return int(np.count_nonzero(fits.max(1, initial=0) < _TRACKED_IOU) + _REFLECTION_MISSES * mirrored.sum())
 
 

@@ -20,7 +20,7 @@ from sceneshift_design.datasets.sequence import TRUTH, Sequence, open_sequence
 from sceneshift_design.evaluation.streaming import MATCH_IOU
 from sceneshift_design.labelling.labeller import label_frames
 from sceneshift_design.labelling.stretches import Stretch
-from sceneshift_design.labelling.teachers import BUNDLED, choose_teacher
+from sceneshift_design.labelling.teachers import BUNDLED, Teacher, choose_teacher
 from sceneshift_design.labelling.views import study
 from sceneshift_design.sweep.cache import cache_directory
 
@@ -36,8 +36,7 @@ def run(shared: Path) -> Iterator[Figure]:
         "dark street": [_darkened(clip) for clip in found["street"].test],
         "mall": found["mall"].test,
     }
-    teachers = os.environ["TEACHER"].split(",") if "TEACHER" in os.environ else [BUNDLED, None]
-    for teacher in {teacher.name: teacher for teacher in map(choose_teacher, teachers)}.values():
+    for teacher in teachers():
         for name in os.environ.get("FOOTAGE", ",".join(footage)).split(","):
             clips = footage[name]
             settings = study([Stretch(clip.footage, 0, clip.footage.length) for clip in clips])
@@ -57,6 +56,11 @@ def run(shared: Path) -> Iterator[Figure]:
                 yield Figure(
                     f"    where trust is {level}", score, detail=f"{levels.count(level)} of {len(clips)} clips"
                 )
+
+
+def teachers() -> Iterable[Teacher]:
+    names = os.environ["TEACHER"].split(",") if "TEACHER" in os.environ else [BUNDLED, None]
+    return {teacher.name: teacher for teacher in map(choose_teacher, names)}.values()
 
 
 def _agreement(pairs: Iterable[tuple[Labels, Labels]]) -> tuple[float, str]:

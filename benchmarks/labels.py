@@ -1,6 +1,7 @@
 """How much worse an artifact is for being designed from model labels: first halves to design, second to score.
 
-The second halves are scored against the data set's own labels. DETR is measured where the label extra is installed.
+The second halves are scored against the data set's own labels. TEACHER, a list with commas, picks the teachers.
+Otherwise they are the bundled one, and DETR where the label extra is installed.
 """
 
 import itertools
@@ -10,13 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.figures import Figure
-from benchmarks.reference import full_sequences
+from benchmarks.label_quality import teachers
+from benchmarks.reference import full_sequences, street_families
 from sceneshift_design.datasets.sequence import open_sequence
 from sceneshift_design.design.design import Options, design
-from sceneshift_design.detectors import choose_families
 from sceneshift_design.evaluation.policies import Trial
 from sceneshift_design.labelling.labeller import label_frames
-from sceneshift_design.labelling.teachers import BUNDLED, choose_teacher
 from sceneshift_design.profiles import choose_profile
 from sceneshift_design.sweep.recording import Recording
 from sceneshift_design.sweep.sweep import sweep
@@ -26,7 +26,7 @@ _BOARDS = ("pi5", "pi4", "pi-zero-2w")
 
 def run(shared: Path) -> Iterator[Figure]:
     sequences = [open_sequence(path) for path in full_sequences(shared)]
-    families = choose_families(None)
+    families = street_families()
     recordings = sweep(sequences, families)
     firsts = [recording.part(0, recording.length // 2) for recording in recordings]
     seconds = [recording.part(recording.length // 2, recording.length) for recording in recordings]
@@ -36,7 +36,7 @@ def run(shared: Path) -> Iterator[Figure]:
         return statistics.fmean(Trial(recording, artifact).score().hota for recording in seconds)
 
     human = {board: hota(firsts, board) for board in _BOARDS}
-    for teacher in {teacher.name: teacher for teacher in map(choose_teacher, (None, BUNDLED))}.values():
+    for teacher in teachers():
         taught = [
             replace(
                 first, labels=label_frames(itertools.islice(sequence.images(), first.length), first.fps, teacher).labels

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -12,12 +13,13 @@ import transformers
 from sceneshift.errors import BadInput
 from sceneshift.values import Detections, Image
 from sceneshift.values.family import SCORE_FLOOR
+from sceneshift_design.precision import has_bfloat16
 
 RECIPE = "600-800-1333/2"
 """Part of the cache's key, in place of this file's digest, since an hour of its work is not redone for a comment."""
 
 _SHORT_SIDE, _LONGEST_SIDE = (600, 800), 1333
-_CLOSE_UP_SIDE = 320
+_CLOSE_UP_SIDE, _SUBJECT_SIDE = 320, 352
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
@@ -35,9 +37,7 @@ class Detr:
         self._model = _load(name).to(self._device, memory_format=torch.channels_last)
         if "person" not in self._model.config.label2id:
             raise BadInput(f"the teacher {name} has no class called person")
-        self._person = self._model.config.label2id["person"]
-        # Twice as quick where the CPU has the instructions, and far slower where it has not.
-        self._bfloat16 = self._device == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+        self._bfloat16 = self._device == "cpu" and has_bfloat16()
 
     def __call__(self, image: Image) -> Detections:
         height, width = image.shape[:2]
@@ -48,7 +48,12 @@ class Detr:
     def close_up(self, image: Image) -> Detections:
         return self._detect(image, _CLOSE_UP_SIDE / len(image))
 
-    def _detect(self, image: Image, scale: float) -> Detections:
+    def subjects(self, image: Image, classes: Sequence[str]) -> Detections:
+        """Things of COCO's `classes`, if they are large in the picture."""
+        return self._detect(image, _SUBJECT_SIDE / max(image.shape), classes)
+
+    def _detect(self, image: Image, scale: float, classes: Sequence[str] = ("person",)) -> Detections:
+        wanted = [self._model.config.label2id[name] for name in classes]
         height, width = image.shape[:2]
         size = (max(round(width * scale), 32), max(round(height * scale), 32))
         resized = cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
@@ -57,7 +62,7 @@ class Detr:
             with torch.autocast("cpu", enabled=self._bfloat16):
                 queries = self._model.model(pixel_values=pixels[None].to(self._device)).last_hidden_state[0].float()
             # The heads stay in full precision, or a box's place would be rounded to a 256th of the frame.
-            scores = self._model.class_labels_classifier(queries).softmax(-1)[:, self._person].double().cpu().numpy()
+            scores = self._model.class_labels_classifier(queries).softmax(-1)[:, wanted].sum(1).double().cpu().numpy()
             boxes = self._model.bbox_predictor(queries).sigmoid().double().cpu().numpy() * ((width, height) * 2)
         boxes[:, :2] -= boxes[:, 2:] / 2
         return Detections(boxes[scores >= SCORE_FLOOR], scores[scores >= SCORE_FLOOR])

@@ -41,8 +41,10 @@ def run(args: argparse.Namespace) -> None:
     photos, random = read_photos(args.photos), np.random.default_rng(args.seed)
     figures = list(_shown(rendered_figures(photos, args.rendered, random), "rendering")) if args.rendered else []
     if args.cut_out:
-        from sceneshift_design.rendering.segmenting import cut_out_figures, cut_out_things
-
+        try:
+            from sceneshift_design.rendering.segmenting import cut_out_figures, cut_out_things
+        except ImportError as error:
+            raise BadInput("cutting out needs the `render` extra: pip install '.[render]'") from error
         figures += _shown(cut_out_figures(photos, args.cut_out, random), "cutting out")
         figures += _shown(cut_out_things(photos, args.cut_out // 2, random), "cutting out things")
     write_figures(args.out, figures)

@@ -1,4 +1,4 @@
-"""People cut out of their photographs by SAM (Kirillov et al. 2023), loaded by name from the Hugging Face hub."""
+"""People and things cut out of photographs by SAM (Kirillov et al. 2023), loaded by name from the Hugging Face hub."""
 
 import itertools
 from collections.abc import Iterator
@@ -6,11 +6,17 @@ from typing import cast
 
 import cv2
 import numpy as np
+import torch
+import transformers
 from numpy.random import Generator
 
 from sceneshift.errors import BadInput
 from sceneshift.values import Floats, Image
-from sceneshift_design.training.figures import Figure
+from sceneshift.values.boxes import areas
+from sceneshift_design.labelling.detr import Detr
+from sceneshift_design.labelling.teachers import DEFAULT_TEACHER
+from sceneshift_design.precision import has_bfloat16
+from sceneshift_design.training.figures import Figure, cut_out
 from sceneshift_design.training.photos import Photo, shared_areas
 
 MODEL = "facebook/sam-vit-base"
@@ -18,7 +24,9 @@ _SIDE, _PATCH, _OWN_SIDE = 224, 16, 1024  # one of its attention windows, at a t
 _MARGIN = 0.08
 _SMALLEST = 110  # pixels on the longer side
 _LONGEST_KEPT = 144
-_MIDDLE, _THING_FILL = (0.1, 0.1, 0.9, 0.9), (0.1, 0.7)
+_ANIMALS = ("dog", "cat", "bird", "horse", "sheep", "cow", "bear")
+_THINGS = (*_ANIMALS, "car", "truck", "bus", "bicycle", "motorcycle", "potted plant", "suitcase")
+_SURE, _SMALLEST_THING, _THING_FILL = 0.95, 80, (0.25, 0.9)
 _LEAST_QUALITY = 0.8  # by SAM's own estimate
 _FILL = (0.35, 0.85)  # of the box; outside that, the mask is of a garment or of the scenery
 _MEAN, _DEVIATION = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
@@ -32,13 +40,19 @@ def cut_out_figures(photos: list[Photo], most: int, random: Generator) -> Iterat
 
 
 def cut_out_things(photos: list[Photo], most: int, random: Generator) -> Iterator[Figure]:
-    """Whatever is in the middle of a photograph of nobody, which is mostly its subject."""
-    images, segmenter = [photo.image for photo in photos if not len(photo.boxes)], _Segmenter()
-    middles = (
-        (images[index], np.tile(images[index].shape[1::-1], 2) * _MIDDLE) for index in random.permutation(len(images))
-    )
-    figures = (segmenter(image, box, person=False) for image, box in middles)
-    return itertools.islice(filter(None, figures), most)
+    """The animals, vehicles, plants and luggage that DETR finds in photographs of nobody."""
+    segmenter, finder = _Segmenter(), Detr(DEFAULT_TEACHER)
+    images = (photos[index].image for index in random.permutation(len(photos)) if not len(photos[index].boxes))
+    things = ((image, box) for image in images for box in _subject(finder, image))
+    return itertools.islice(filter(None, (segmenter(image, box, person=False) for image, box in things)), most)
+
+
+def _subject(finder: Detr, image: Image) -> Floats:
+    """The largest alone, if there is one. In so small a picture DETR also boxes its parts."""
+    found = finder.subjects(image, _THINGS)
+    boxes = found.boxes[(found.scores >= _SURE) & (found.boxes[:, 2:].max(1) >= _SMALLEST_THING)]
+    boxes = boxes[np.argsort(-areas(boxes))[:1]]
+    return np.asarray(np.c_[boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
 
 
 def _clear_people(photo: Photo) -> Iterator[Floats]:
@@ -53,12 +67,7 @@ def _clear_people(photo: Photo) -> Iterator[Floats]:
 class _Segmenter:
     def __init__(self) -> None:
         try:
-            import torch
-            import transformers
-
             self._model = transformers.SamModel.from_pretrained(MODEL).eval()
-        except ImportError as error:
-            raise BadInput("cutting out needs the `render` extra: pip install '.[render]'") from error
         except OSError as error:
             raise BadInput(f"cannot load {MODEL}: {str(error).splitlines()[0]}") from error
         cells, encoder = _SIDE // _PATCH, self._model.vision_encoder
@@ -67,11 +76,9 @@ class _Segmenter:
         encoder.pos_embed = torch.nn.Parameter(places.permute(0, 2, 3, 1))
         self._model.prompt_encoder.image_embedding_size = (cells, cells)
         self._model.config.prompt_encoder_config.image_embedding_size = cells
-        self._bfloat16 = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+        self._bfloat16 = has_bfloat16()
 
     def __call__(self, image: Image, box: Floats, *, person: bool = True) -> Figure | None:
-        import torch
-
         size = box[2:] - box[:2]
         zooms = _SIDE * (1 - 2 * _MARGIN) / size
         crop = cv2.warpAffine(
@@ -90,9 +97,8 @@ class _Segmenter:
         mask = cv2.resize(logits[inner, inner], kept) > 0
         spans = min(mask.any(0).mean() + 0.15, mask.any(1).mean()) > 0.9
         least, most = _FILL if person else _THING_FILL
-        if not least < mask.mean() < most or (person and not (spans and answer.iou_scores.item() >= _LEAST_QUALITY)):
+        if not least < mask.mean() < most or not spans or (person and answer.iou_scores.item() < _LEAST_QUALITY):
             return None
         colours = cv2.resize(crop[inner, inner], kept, interpolation=cv2.INTER_AREA)
         cut = cast(Image, np.dstack([colours, np.full(mask.shape, 255, np.uint8)]) * mask[..., None])
-        # Whatever part of a person shows, its area is about that of somebody seen steeply from above.
-        return Figure(cut, (kept[0] / 2, 0.4 * kept[1]), float(np.sqrt(mask.sum() / 0.4)), None, person)
+        return cut_out(cut, person=person)

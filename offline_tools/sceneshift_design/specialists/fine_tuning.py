@@ -58,6 +58,7 @@ def fine_tune_on(photos: list[Photo], job: FineTuning) -> bytes:
     """The int8 model."""
     import torch
 
+    from sceneshift_design.precision import has_bfloat16
     from sceneshift_design.training.loop import Plan, train
 
     path = cache.cache_directory() / f"{job.key}.checkpoint.npz"
@@ -70,7 +71,7 @@ def fine_tune_on(photos: list[Photo], job: FineTuning) -> bytes:
         plan = replace(plan, device="cuda", workers=job.cores - 1)
     else:
         torch.set_num_threads(job.cores)
-        plan = replace(plan, bfloat16=bool(torch.cpu.get_capabilities().get("avx512_bf16")))
+        plan = replace(plan, bfloat16=has_bfloat16())
     for progress in train(checkpoint, photos, plan):
         save_checkpoint(path, checkpoint := progress.checkpoint)
         _report(f"{job.name}: minute {checkpoint.seconds / 60:.1f} of {job.seconds / 60:.1f}, step {checkpoint.steps}")

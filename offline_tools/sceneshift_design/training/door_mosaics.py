@@ -20,12 +20,14 @@ from sceneshift_design.training.camera import degrade, relight
 from sceneshift_design.training.figures import Figure, Sight
 from sceneshift_design.training.mosaics import LEAST_VISIBLE, SHORTEST_PERSON, Mosaic, Mosaics
 from sceneshift_design.training.photos import Photo
+from sceneshift_design.training.props import any_prop
 from sceneshift_design.training.stage import BACKGROUND, EARLIER, NOW, Layer, Stage, turn
 
 DOOR_CANVAS = (192, 160)
 PHOTO_SCENES = 0.4  # the share that show real people where they were photographed
 CUT_OUTS = 0.35  # of the figures seen from the side, and fewer the more steeply they are seen
-WITH_THINGS = 0.5  # the share of the others in which cars, animals or the like move too
+WITH_THINGS = 0.7  # the share of the others in which cars, animals or the like move too
+DRAWN_THINGS = 0.35  # of those; the rest are cut out of photographs
 WITH_LUGGAGE = 0.08  # of the people
 _STEEPEST_SIGHT = math.radians(78)  # from straight down
 _PERSONAL_SPACE = 0.36  # metres between two people's middles
@@ -173,7 +175,7 @@ class DoorMosaics(Mosaics):
                 layer.paint(stage.pictures[BACKGROUND], min(random.uniform(0.4, 1.6), 1))
         if random.random() < 0.15:
             clutter.sway(stage, random)
-        things = random.integers(1, 4) * (bool(self._things) and random.random() < WITH_THINGS)
+        things = random.integers(1, 5) * (random.random() < WITH_THINGS)
         for _ in range(things):
             self._add_moving_thing(stage)
         poses = [self._poses(mounting, place) for place in self._places(mounting)]
@@ -201,13 +203,14 @@ class DoorMosaics(Mosaics):
         clutter.shake(stage, random, 1.5 * (random.random() < 0.2))
 
     def _add_moving_thing(self, stage: Stage) -> None:
-        random = self.random
-        thing = self._things[random.integers(len(self._things))]
-        stretch = np.diag([random.choice((-1, 1)) * self._between(0.8, 1.6), 1]) * self._between(14, 110)
-        linear = turn(random.vonmises(0, 2)) @ stretch / thing.scale
-        pixel, gain = random.random(2) * self._room, self._between(0.5, 1.5)
-        for moment, at in ((NOW, pixel), (EARLIER, pixel + random.normal(0, self._between(1, 12), 2))):
-            if (layer := self._layer(thing, linear, at)).shows:
+        """It passes by, or sways about a place where the background has it too."""
+        random, drawn = self.random, not self._things or self.random.random() < DRAWN_THINGS
+        thing = any_prop(random, self._scenery()) if drawn else self._things[random.integers(len(self._things))]
+        stretch = np.diag([random.choice((-1, 1)) * self._between(0.8, 1.3), 1]) * self._between(16, 170)
+        linear = turn(random.vonmises(0, 30 if random.random() < 0.7 else 1)) @ stretch / thing.scale
+        pixel, gain, reach = random.random(2) * self._room, self._between(0.5, 1.4), self._between(1, 14)
+        for moment in (NOW, EARLIER, BACKGROUND)[: 2 + (random.random() < 0.25)]:
+            if (layer := self._layer(thing, linear, pixel + random.normal(0, reach, 2))).shows:
                 layer.paint(stage.pictures[moment], gain=gain)
 
     def _add_luggage(self, stage: Stage, steps: list[tuple[Floats, Floats]]) -> None:

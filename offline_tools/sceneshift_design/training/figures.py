@@ -1,6 +1,7 @@
 """People on no background, rendered or cut out of photographs, and the archive that holds them."""
 
 import io
+import math
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from sceneshift.system.storage import write_atomically
 from sceneshift.values import Image
 
 CHEST_HEIGHT = 1.2  # metres
+_AREA_FROM_ABOVE = 0.4  # square metres
 FORMAT_VERSION = 1
 
 
@@ -33,6 +35,13 @@ class Figure:
     scale: float  # pixels in a metre, at the chest
     sight: Sight | None  # unknown for a cut-out
     person: bool = True  # or else a thing, such as a car or a dog, which moves and is nobody
+
+
+def cut_out(image: Image, *, person: bool) -> Figure:
+    """Whatever part of a person shows, its area is about that of somebody seen steeply from above."""
+    height, width = image.shape[:2]
+    scale = math.sqrt(np.count_nonzero(image[..., 3]) / _AREA_FROM_ABOVE)
+    return Figure(image, (width / 2, 0.4 * height), scale, None, person)
 
 
 class _Index(msgspec.Struct):

@@ -31,7 +31,8 @@ class Layer:
         self.shows = min(right - left, bottom - top) > 1
         if self.shows:
             self.window: Window = (slice(top, bottom), slice(left, right))
-            warped = cv2.warpAffine(image, np.c_[linear, shift - (left, top)], (right - left, bottom - top))
+            warp = np.concatenate([linear, (shift - (left, top))[:, None]], 1)
+            warped = cv2.warpAffine(image, warp, (right - left, bottom - top))
             self.colours, self.opacity = cv2.cvtColor(warped, cv2.COLOR_BGRA2BGR), cv2.extractChannel(warped, 3)
 
     def blur(self, across: int, down: int) -> None:

@@ -21,18 +21,21 @@ def test_version_1_figures_still_load_and_survive_saving(tmp_path):
     assert rendered.image[20, 20].tolist() == [255, 0, 0, 255]
 
 
-def test_things_move_about_and_get_no_box(photos, monkeypatch):
+@pytest.mark.parametrize("drawn_share", [0, 1])
+def test_things_move_about_and_get_no_box(photos, monkeypatch, drawn_share):
     monkeypatch.setattr(door_mosaics, "PHOTO_SCENES", 0)
+    monkeypatch.setattr(door_mosaics, "DRAWN_THINGS", drawn_share)
     monkeypatch.setattr(DoorMosaics, "_places", lambda *_: [])
     person, cut_out = read_figures(SAMPLE)
 
-    def movement(figures):
-        mosaics = DoorMosaics(photos, figures, np.random.default_rng(0))
+    def movement(share):
+        monkeypatch.setattr(door_mosaics, "WITH_THINGS", share)
+        mosaics = DoorMosaics(photos, [person, replace(cut_out, person=False)], np.random.default_rng(0))
         drawn = [mosaics.draw() for _ in range(60)]
         assert not any(len(mosaic.people) for mosaic in drawn)
-        return np.mean([(mosaic.image[..., 3] > 220).mean() for mosaic in drawn])
+        return np.mean([(mosaic.image[..., 4] > 150).mean() for mosaic in drawn])
 
-    assert movement([person, replace(cut_out, person=False)]) > movement([person, cut_out]) * 1.1
+    assert movement(1) > movement(0) * 1.3
 
 
 def test_an_archive_of_photos_is_not_taken_for_figures(photo_archive):

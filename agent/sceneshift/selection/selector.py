@@ -36,6 +36,7 @@ _PROBE_SECONDS, _EAGER_PROBE_SECONDS = 10.0, 1.0  # the second while people are 
 _PROBE_SHARE, _EAGER_PROBE_SHARE = 0.01, 0.08  # of the time, at most
 _PROBE_FRAMES = 2  # of the budget's; no probe takes longer
 _DOOR_FPS = 25.0
+_DEAR_SHARE = 0.33  # of the best combo's CPU on every frame
 _PROBE_GAIN = 1.4  # a probe's input is at least this much larger than the running combo's
 
 
@@ -73,7 +74,7 @@ class Selector:
         self._started = False
         self._new_scene = self._cut = False
         self._probed_at: float | None = None
-        self._probe_cost, self._spot_checks = 0.0, SpotChecks()
+        self._probe_cost, self._spot_checks, self._checks_spots = 0.0, SpotChecks(), False
         self._next_retimings = np.zeros(len(self._combos))
         self._next_review = self._held_until = self._reviewed_at = 0.0
         self._reviewed_pace = (0.0, 0.0)
@@ -219,11 +220,6 @@ class Selector:
         eager = self._checks_spots and self._spot_checks.wanted(peopled=peopled)
         return self._combo_to_retime(time) or (None if idle else self._combo_for_small_people(time, eager=eager))
 
-    @property
-    def _checks_spots(self) -> bool:
-        """A design's own camera has been measured already."""
-        return bool(self._allowance) and self.explores and not (self.at_door or self._policy.knows_camera)
-
     def _combo_to_retime(self, time: float) -> Combo | None:
         """A combo that was found slow is not run, so would never be found quick again once a burst of load had gone."""
         if self._pinned is not None or self.over_budget:
@@ -354,11 +350,14 @@ class Selector:
             errors[:, self._general] = np.inf
         cpu = np.minimum(np.outer(rates, costs), 1 if drops and self._requirements.may_skip else np.inf)
         instant = self._policy.expected_errors(np.zeros(len(costs)))
+        allowance = allowance_left(self._requirements.effort, errors.min() - instant.min())
+        # A design's own camera has been measured already, and on a quick one fewer frames save enough.
+        unmeasured = self.explores and not (self.at_door or self._policy.knows_camera)
+        dear = cpu[cheapest_within(allowance, errors, cpu, None)] > _DEAR_SHARE * rates[0] * costs[instant.argmin()]
+        self._checks_spots = bool(unmeasured and dear)
         if self._checks_spots:
             errors -= (1 - self._spot_checks.severity) * np.nan_to_num(instant - instant.min(), posinf=0)
-        lost = errors.min() - instant.min()
-        running = Choice(self._rate_step, self._current) if incumbent else None
-        return cheapest_within(allowance_left(self._requirements.effort, lost), errors, cpu, running)
+        return cheapest_within(allowance, errors, cpu, Choice(self._rate_step, self._current) if incumbent else None)
 
     def _fitting(self, costs: Floats, *, incumbent: bool) -> Flags:
         if self._pinned is not None:

@@ -17,6 +17,7 @@ _BEFORE_SECONDS = 0.5
 _AFTER_SECONDS = 1.5  # longer, since a track that has lasted knows its pace better
 _PACE_SECONDS = 0.5  # of watching somebody, before their pace is believed
 _LEAST_PACE = 0.25  # heights a second; walking is about 0.8
+_LEAST_WALK = 0.5  # heights
 _LEAST_COVER = 0.25  # of a box, by another
 _SIDE_REACH = 0.05  # of a person's height; a box stops a little short of the side that cuts it
 _SAME_CROSSING_SECONDS = 2.0
@@ -92,7 +93,9 @@ class HiddenSteps:
         walk = self._walks.get(track)
         if walk is None or (last := walk.last).time - walk.first.time < _PACE_SECONDS:
             return None
-        if not (_is_walking(last.track, last.track.velocity) and (last.covered or last.cut_off(size))):
+        # A box on a seat takes on the pace of whoever covers it.
+        walked = math.dist(walk.first.point, last.point) > _LEAST_WALK * last.track.box[3]
+        if not (walked and _is_walking(last.track, last.track.velocity) and (last.covered or last.cut_off(size))):
             return None
         path = last.point, _moved(last.point, last.track.velocity, _AFTER_SECONDS)
         return HiddenStep(path, (last.time, last.time + _AFTER_SECONDS))

@@ -64,7 +64,9 @@ class People:
 
     @property
     def may_coast(self) -> Flags:
-        return np.asarray(self._table[_LIFETIME_MARGIN] >= self._tuning.coast_margin)
+        """A passer-by's flow would carry off a box on a seat, so under flow only those who were seen to move do."""
+        walked = self._table[_MOVED] > 0 if self._tuning.flow_noise else True
+        return np.asarray(walked & (self._table[_LIFETIME_MARGIN] >= self._tuning.coast_margin))
 
     def fixtures(self, time: float) -> Flags:
         table, tuning = self._table, self._tuning
@@ -97,6 +99,8 @@ class People:
         self.filter.correct(table[:STATE_ROWS], seen.boxes, noise_factors)
         table[_LAST_SEEN], table[_SCORE] = time, seen.scores
         table[_SIGHTINGS] += 1
+        offsets = (seen.boxes if tuning.flow_noise else table[BOX])[:2] - table[_FIRST_PLACE]  # the flow drags a box
+        table[_MOVED][np.hypot(offsets[0], offsets[1]) > tuning.fixture_reach * self.filter.heights(table[BOX])] = 1
         strong, share = margins >= 0, 1 / table[_SIGHTINGS]
         believed = strong & (table[_SIGHTINGS] >= self.least_sightings)
         if self.least_sightings > 1:  # a flake lifts a post over the threshold now and then
@@ -121,11 +125,6 @@ class People:
     def forget_appearances(self) -> None:
         """Each person is matched by place alone, until they are seen again."""
         self._table[_APPEARANCE] = np.nan
-
-    def notice_movement(self) -> None:
-        offsets = self.boxes[:2] - self._table[_FIRST_PLACE]
-        reach = self._tuning.fixture_reach * self.filter.heights(self.boxes)
-        self._table[_MOVED][np.hypot(offsets[0], offsets[1]) > reach] = 1
 
     def _hold(self, table: Floats) -> None:
         self._table = table

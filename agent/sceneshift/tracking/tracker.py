@@ -190,7 +190,6 @@ class Tracker:
 
     def _published(self, camera: Motion | None) -> list[Track]:
         people = self._people
-        people.notice_movement()
         fixtures = people.fixtures(self._time) | self._on_dummies()
         self.empty = np.count_nonzero(fixtures) == len(people)
         shown, unseen = people.credible & ~fixtures, self._time - people.last_seen

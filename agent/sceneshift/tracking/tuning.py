@@ -54,7 +54,7 @@ def for_doors(street: Tuning) -> Tuning:
         weak_gate=6.5,
         flow_noise=0.1,
         coast_seconds=0.5,
-        coast_margin=0.03,  # or the flow would carry a shadow's box over the line with its owner
+        coast_margin=0.07,  # or the flow would carry a shadow's box over the line with its owner
         edge_wander=0.45,
         duplicate_iou=0.38,
         reclaim_seconds=0.4,

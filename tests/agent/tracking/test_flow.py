@@ -36,12 +36,12 @@ def test_the_centre_of_somebody_who_is_still_coming_in_moves_half_as_far():
     assert (cut, whole) == pytest.approx((7.5, 15), abs=3)
 
 
-def crossings_at_a_door(seen_at, scores=(0.8,)):
+def crossings_at_a_door(seen_at, scores=(0.8,), waited=0):
     """A coat goes down over the middle of the picture, where `seen_at` says what the detector makes of it."""
     tracker, counter = Tracker(), PeopleCounter(CountingSettings(lines=(Line(name="a", points=((0, 0.5), (1, 0.5))),)))
     tracker.expect(door=True)
-    for index in range(36):
-        time, top = index / 25, 10 + 6 * index
+    for index in range(36 + 25 * waited):
+        time, top = index / 25, 10 + 6 * max(index - 25 * waited, 0)
         boxes = np.array(seen_at(top), float).reshape(-1, 4)
         found = Detections(boxes, np.resize(scores, len(boxes)))
         tracks = tracker.update(time, SIZE, found, 0.5, thumbnail=with_coats((60, top)))
@@ -71,3 +71,10 @@ def test_a_doubtful_box_on_a_shadow_is_not_carried_over_the_line_with_its_owner(
         return [(60, top, 120, 120)] + [(100, top + 10, 170, 110)] * (top < 100)
 
     assert crossings_at_a_door(with_shadow, scores=(0.8, 0.48)) == (1, 0)
+
+
+def test_a_box_on_a_seat_is_not_carried_over_the_line_by_somebody_who_covers_it():
+    def with_seat(top):
+        return [(60, top, 120, 120)] + [(100, 115, 40, 50)] * (top < 70)
+
+    assert crossings_at_a_door(with_seat, waited=1) == (1, 0)

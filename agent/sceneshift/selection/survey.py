@@ -15,6 +15,7 @@ from sceneshift.values.turns import turned_boxes, turned_size
 
 _MOVEMENT_SECONDS = 0.09  # between the thumbnails that are compared for it
 PROBE_SIZES = (224, 416)  # for near people and for far ones
+_FAR_MOVEMENT, _NEAR_MOVEMENT = 0.01, 0.03  # of the picture; between them the sizes take turns
 _BURST = 16.0  # probes in a row, so that the first person to pass is enough
 _EAGER_SHARE, _SHARE = 0.2, 0.015  # of the time: while something moves and nobody has ever been found, and otherwise
 _LONGEST_FRAMES = 2  # of the budget's; a size that takes longer is tried only if all do
@@ -88,7 +89,8 @@ class Survey:
         if not (others.any() and (untracked or not self._selector.at_door)):
             return None
         self._credit, self._eager = self._credit - 1, untracked and self._finder.view is None
-        return self._nearest(others, PROBE_SIZES[self._size_turn]), 0
+        turn = 0 if movement.share > _NEAR_MOVEMENT else 1 if movement.share < _FAR_MOVEMENT else self._size_turn
+        return self._nearest(others, PROBE_SIZES[turn]), 0
 
     def add_probe(self, done: JobResult, tracked: Floats) -> None:
         if done.job.family.takes_history:

@@ -9,7 +9,7 @@ from sceneshift.values import Flags, Floats, Image, Size, View
 from sceneshift.values.boxes import areas, intersections, ious
 
 _UPRIGHT_WIDTH = 0.58  # of the height; a walker seen from the side is narrower
-_FLATTEST = 1.7  # of the height; a car or a dog is wider, and few people are from any side
+_FLATTEST = 1.7  # of the height; a car or a dog is wider, and few people are, unless the picture cuts them
 _NEAR_HEIGHT = 0.55  # of the root of the frame's area
 _LARGE_HEIGHT, _TRACKED_IOU = 0.3, 0.4  # somebody so tall is near too, if a street detector misses them
 _LEAST_SIDE = 0.05  # of the same; a probe cannot make out the shape of somebody smaller
@@ -42,7 +42,8 @@ def votes(boxes: Floats, size: Size, street_tracks: Floats | None = None) -> Fla
     """(n, 2) for the telling boxes: whether each calls for the door detector, and whether it hides its feet."""
     boxes, side = without_slivers(boxes, size), (size[0] * size[1]) ** 0.5
     _, tops, widths, heights = boxes.T
-    telling = (np.maximum(widths, heights) > _LEAST_SIDE * side) & (widths < _FLATTEST * heights)
+    flat = (widths >= _FLATTEST * heights) & (tops > _EDGE * size[1]) & (tops + heights < (1 - _EDGE) * size[1])
+    telling = (np.maximum(widths, heights) > _LEAST_SIDE * side) & ~flat
     wide, near = widths > _UPRIGHT_WIDTH * heights, heights > _NEAR_HEIGHT * side
     if street_tracks is not None:
         near |= (heights > _LARGE_HEIGHT * side) & (ious(boxes, street_tracks).max(1, initial=0) < _TRACKED_IOU)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.distractions import pets
+from benchmarks.distractions import DISTRACTIONS, pets
 from sceneshift.artifact.file import bundled_artifact, load_artifact
 from sceneshift.capture.source import FixedFraming
 from sceneshift.counting.counter import PeopleCounter
@@ -53,6 +53,16 @@ def test_a_street_stays_a_street(artifact):
     _, results = play(artifact, picture, 5)
     assert {result.view for result in results} == {View()}
     assert not any("door" in result.combo for result in results)
+
+
+@pytest.mark.parametrize("name", ["pets", "traffic", "tree"])
+def test_what_moves_before_anybody_has_walked_makes_no_door_and_no_track(artifact, name):
+    def picture_at(time):
+        DISTRACTIONS[name](image := room(), time + 1.5, 140)
+        return image
+
+    _, results = play(artifact, picture_at, 6)
+    assert not any(result.view.door or result.tracks for result in results)
 
 
 def test_the_default_effort_saves_from_the_first_frame_until_a_probe_finds_people_whom_it_misses(artifact):

@@ -38,7 +38,7 @@ class Event:
     line: str | None = None
     direction: Literal["in", "out"] | None = None
     zone: str | None = None
-    resumed: bool = False
+    resumed: Literal[True] | None = None
     dwell: float | None = None
     reason: str | None = None
     duration: float | None = None

@@ -19,6 +19,8 @@ _RELATED_RADIUS = 0.7
 _SAME_CAMERA = 0.3  # a scenario of a moving camera is so wide that other cameras are familiar to it
 _SITE_RADIUS = 0.35  # beyond it the fallback takes over; one fixed camera stays within about 0.15
 _SCENE_TRUST = 0.7  # the most weight that goes to the scenarios that look alike
+# Added to a crowd's size and pace: a walker from the side has the pixels of somebody from above who is half as tall.
+_SLENDERNESS = np.log([0.5, 1])
 _STAYING_REACH = 1.2  # a running specialist is left only this far out, so that a scene at its edge does not flap
 _WINDOW_WEIGHT = 0.35  # of the newest window in the belief; single windows are noisy
 
@@ -44,7 +46,9 @@ class Policy:
         self._adjustments = table.adjustments.to_numpy()
         self._radii = np.maximum([scenario.radius for scenario in scenarios], _LEAST_RADIUS)
         self._door_combos = artifact.door_combos
-        self._take_view(door=False)
+        # A design that knows only doors has one way to choose a size, whatever the view.
+        self._only_doors = bool((self._fallback or self._own).doors.all())
+        self._take_view(door=self._only_doors)
         self._alike: Floats | None = None  # sums to the scene's familiarity, 0..1
         self._flow = np.zeros(len(scenarios))
         self._fitted = np.zeros(self._adjustments.shape[1:])
@@ -72,8 +76,9 @@ class Policy:
         weight = 1.0 if self._alike is None or resemblance.cut else _WINDOW_WEIGHT
         known = familiarity >= 0.5 and distance < _SAME_CAMERA
         self.knows_camera = bool(known or self._specialist or self._name != "weighted")
-        if self.knows_camera:
-            door = bool(self._own.doors[nearest])
+        if self._only_doors and not (door or self.knows_camera or crowd is None):
+            crowd = crowd + _SLENDERNESS
+        door = bool(self._own.doors[nearest]) if self.knows_camera else door or self._only_doors
         if door != self.door:
             self._take_view(door=door)
             weight = 1.0
@@ -135,8 +140,8 @@ class Policy:
 
     def _allow(self) -> None:
         runnable = self._artifact.runnable_in(self._specialist.scenarios[0] if self._specialist else None)
-        for_streets, only_doors = runnable & ~self._door_combos, (self._fallback or self._own).doors.all()
-        self.runnable = runnable if self.door or only_doors or not for_streets.any() else for_streets
+        for_streets = runnable & ~self._door_combos
+        self.runnable = runnable if self.door or not for_streets.any() else for_streets
 
     def _choose_specialist(self, likest: int, resemblance: Resemblance) -> bool:
         """That of the likest scenario, if the scene is within its reach. Returns whether the choice has changed."""

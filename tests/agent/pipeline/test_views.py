@@ -131,3 +131,11 @@ def test_far_people_in_a_large_frame_are_tracked(artifact):
     last = play(artifact, picture_at, 2)[1][-1]
     truth = np.add([walker.box(last.frame.captured) for walker in walkers], (*corner, 0, 0))
     assert (ious(truth, boxes_of(last.tracks)).max(1, initial=0) > 0.5).all()
+
+
+def test_an_artifact_that_knows_only_doors_gives_far_walkers_a_large_input():
+    commercial = load_artifact(bundled_artifact().with_name("commercial.ssa")).artifact
+    walkers = (Walker(60, 200, 75, 45), Walker(400, 300, 85, -45))
+    _, results = play(commercial, lambda time: picture(time, walkers), 5)
+    assert commercial.combo_named(results[-1].combo).size >= 320
+    assert (len(results[-1].tracks), results[-1].view.feet) == (2, True)

@@ -128,7 +128,7 @@ class PeopleCounter:
         """The result without its masked tracks, and what happened in it."""
         now, events = result.frame.captured, list[Event]()
         for ended in result.ended:
-            if step := self._hidden.after(ended, self._size):
+            if step := self._hidden.after(ended, self._size, door=self._view.door):
                 self._count_hidden(ended, step, events)
             for line in self._lines:
                 line.vanish(ended, events)

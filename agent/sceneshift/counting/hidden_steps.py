@@ -88,13 +88,13 @@ class HiddenSteps:
         path = _moved(first.point, pace, -_BEFORE_SECONDS), first.point
         return HiddenStep(path, (first.time - _BEFORE_SECONDS, first.time))
 
-    def after(self, track: int, size: Size) -> HiddenStep | None:
+    def after(self, track: int, size: Size, *, door: bool) -> HiddenStep | None:
         """Of a track that the tracker has given up."""
         walk = self._walks.get(track)
         if walk is None or (last := walk.last).time - walk.first.time < _PACE_SECONDS:
             return None
-        # A box on a seat takes on the pace of whoever covers it.
-        walked = math.dist(walk.first.point, last.point) > _LEAST_WALK * last.track.box[3]
+        # At a door, where tracks follow the flow, a box on a seat takes on the pace of whoever covers it.
+        walked = not door or math.dist(walk.first.point, last.point) > _LEAST_WALK * last.track.box[3]
         if not (walked and _is_walking(last.track, last.track.velocity) and (last.covered or last.cut_off(size))):
             return None
         path = last.point, _moved(last.point, last.track.velocity, _AFTER_SECONDS)

@@ -64,7 +64,7 @@ def test_several_artifacts_are_compared_on_the_first_s_platform_and_budget(
 
 
 def test_under_a_schedule_the_default_keeps_more_frames_than_a_heavy_combo(evaluate, sequence, artifact):
-    policies = evaluate(sequence, "--artifact", artifact, "--slowdown", "0.3,4,4,0.3")["policies"]
+    policies = evaluate(sequence, "--artifact", artifact, "--slowdown", "0.3,4,4,0.3", "--effort", "best")["policies"]
     assert policies["default"]["switches"] >= 1
     assert policies["default"]["holds_budget"]
     assert not policies["stride-s@800"]["holds_budget"]

@@ -33,13 +33,11 @@ def run(shared: Path) -> Iterator[Measured]:
     )
     for combo in _PART_MODELS:
         gaps = {name: each[combo] - each["published"] for name, each in scores.items() if name.startswith("MOT16")}
-        worst = min(gaps, key=gaps.__getitem__)
-        title, detail = f"{combo} over the published part model, mean of MOT16", f"{gaps[worst]:+.2f} on {worst}"
-        yield Figure(title, statistics.fmean(gaps.values()), "AP50", at_least=-_MARGIN, detail=detail)
-    gains = {name: each["cascade@640"] - each["hog@640"] for name, each in scores.items()}
-    least = min(gains, key=gains.__getitem__)
-    title, detail = "cascade@640 over hog@640, mean of all", f"{gains[least]:+.3f} on {least}"
-    yield Figure(title, statistics.fmean(gains.values()), "AP50", at_least=_MARGIN, detail=detail)
+        for name, gap in (gaps | {"the mean of those": statistics.fmean(gaps.values())}).items():
+            yield Figure(f"{combo} over the published part model, {name}", gap, "AP50", at_least=-_MARGIN)
+    for name in reference.FULL_SEQUENCES:
+        gain = scores[name]["cascade@640"] - scores[name]["hog@640"]
+        yield Figure(f"cascade@640 over hog@640, {name}", gain, "AP50", at_least=_MARGIN)
 
 
 def _precisions(path: Path) -> dict[str, float]:

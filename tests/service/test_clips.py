@@ -133,6 +133,17 @@ def test_an_order_is_answered_once_and_only_its_sender_can_read_the_answer(tmp_p
     assert [type(unseal(payload, secret)[2]) for payload in sent] == [Challenge, Listing]
 
 
+def under_way(site, link, arguments):
+    """A pull that has filled the link. One that begins while the link is down says so, and is begun again."""
+    for _ in range(10):
+        pull = site.begin(*arguments)
+        eventually(lambda pull=pull: link.carried >= link.stops_at or pull.poll() is not None)
+        if pull.poll() is None:
+            return pull
+        assert outcomes(finished(pull)) == (1, {"door": "offline"})
+    raise AssertionError("the device has not come back")
+
+
 def test_a_pull_survives_restarts_and_a_bad_link_and_the_broker_sees_no_picture(site, tmp_path):
     listener, out = Subscriber(site.broker), tmp_path / "pulled"
     arguments = ("pull", "-o", out, "--device", "door")
@@ -146,8 +157,7 @@ def test_a_pull_survives_restarts_and_a_bad_link_and_the_broker_sees_no_picture(
         eventually(lambda: link.carried >= link.stops_at)
         first.kill()
         link.stops_at = 800_000
-        second = site.begin(*arguments)
-        eventually(lambda: link.carried >= link.stops_at)
+        second = under_way(site, link, arguments)
         lend_clips(store, door.remote, door.link)  # as after the agent's restart
         link.cut()
         code, lines = finished(second)

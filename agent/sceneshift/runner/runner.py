@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 # A loaded network holds up to 25 MB, and loading one again costs about as much as two frames.
 _KEPT_ON_CPU = 3
 _KEPT_FOR_A_CAMERA = 2  # each further one: for its whole frames and its bands
+_KEPT_PIXELS = 850_000  # of a camera's inputs, which set their memory; with more, it keeps one network fewer
 _KEPT_ON_ACCELERATOR = 32  # it takes seconds to load one
 # A network is out of use after both: an idle camera uses its own once a second, and a slow board less often.
 _UNUSED_SECONDS = 1.5
@@ -75,6 +76,7 @@ class Runner:
         self.pacer = Pacer(budget or BudgetSettings(), workers=workers_for(cameras, settings))
         self._threads = settings.threads
         self._most_on_cpu = _KEPT_ON_CPU + _KEPT_FOR_A_CAMERA * (cameras - 1)
+        self._most_pixels = _KEPT_PIXELS * cameras
         self._loaded: list[_Loaded] = []
         self._jobs = 0
         self._lock = threading.Lock()
@@ -115,7 +117,7 @@ class Runner:
                 loaded = None if loaded.waits > _WAITS_BEFORE_A_COPY else loaded
             if loaded:
                 loaded.users += 1
-            unloaded = self._unload(one_more=loaded is None)  # first, so that memory does not peak with one more
+            unloaded = self._unload(0 if loaded else job.combo.size)  # first, or memory would peak with one more
         if unloaded:
             release_freed_memory()
         if loaded is None:
@@ -130,13 +132,14 @@ class Runner:
                 self._jobs += 1
                 loaded.users, loaded.used_at = loaded.users - 1, (time.monotonic(), self._jobs)
 
-    def _unload(self, *, one_more: bool) -> bool:
-        """Those that have fallen out of use, and the oldest if there is no room for one more. True if any went."""
+    def _unload(self, coming: int) -> bool:
+        """Those that have fallen out of use, and the oldest to make room for one of size `coming`. True if any went."""
         on_cpu, before = self.backend.name == "litert", len(self._loaded)
-        most = (self._most_on_cpu if on_cpu else _KEPT_ON_ACCELERATOR) - one_more
+        most = (self._most_on_cpu if on_cpu else _KEPT_ON_ACCELERATOR) - (coming > 0)
         long_ago = (time.monotonic() - _UNUSED_SECONDS, self._jobs - _UNUSED_JOBS * self._most_on_cpu)
         for oldest in sorted((each for each in self._loaded if not each.users), key=lambda each: each.used_at):
-            if len(self._loaded) > most or (on_cpu and all(map(operator.lt, oldest.used_at, long_ago))):
+            large = on_cpu and coming and coming**2 + sum(each.key[1] ** 2 for each in self._loaded) > self._most_pixels
+            if len(self._loaded) > most - bool(large) or (on_cpu and all(map(operator.lt, oldest.used_at, long_ago))):
                 self._loaded.remove(oldest)
         return len(self._loaded) < before
 

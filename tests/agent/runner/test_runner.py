@@ -68,6 +68,13 @@ def test_on_the_cpu_only_the_detectors_last_used_stay_loaded(name, again):
     assert backend.loads == [224, 320, 416, 512, *again]
 
 
+def test_a_large_probe_pushes_out_all_but_the_running_network():
+    runner, backend = watched()
+    for size in (640, 416, 800, 416, 800, 416, 640):
+        runner.load(job(size))
+    assert backend.loads == [640, 416, 800, 640]
+
+
 def test_a_network_that_has_fallen_out_of_use_is_unloaded_but_a_slow_cameras_is_not(monkeypatch):
     monkeypatch.setattr("sceneshift.runner.runner._UNUSED_SECONDS", 0)
     runner, backend = watched()

@@ -5,7 +5,7 @@ move and are nobody; people stand still; a background is stale, or holds somebod
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -27,11 +27,13 @@ DOOR_CANVAS = (192, 160)
 PHOTO_SCENES = 0.4  # the share that show real people where they were photographed
 CUT_OUTS = 0.35  # of the figures seen from the side, and fewer the more steeply they are seen
 WITH_THINGS = 0.7  # the share of the others in which cars, animals or the like move too
-DRAWN_THINGS = 0.35  # of those; the rest are cut out of photographs
+DRAWN_THINGS = 0.25  # of those; the rest are cut out of photographs
 WITH_LUGGAGE = 0.08  # of the people
 _STEEPEST_SIGHT = math.radians(78)  # from straight down
 _PERSONAL_SPACE = 0.36  # metres between two people's middles
 _FIGURES_COMPARED = 150
+
+Steps = list[tuple[Floats, Floats]]  # a figure's warp and chest pixel: now, earlier, and perhaps in the background
 
 
 @dataclass(frozen=True)
@@ -175,45 +177,50 @@ class DoorMosaics(Mosaics):
                 layer.paint(stage.pictures[BACKGROUND], min(random.uniform(0.4, 1.6), 1))
         if random.random() < 0.15:
             clutter.sway(stage, random)
-        things = random.integers(1, 5) * (random.random() < WITH_THINGS)
-        for _ in range(things):
-            self._add_moving_thing(stage)
+        things = [self._moving_thing() for _ in range(random.integers(1, 5) * (random.random() < WITH_THINGS))]
         poses = [self._poses(mounting, place) for place in self._places(mounting)]
         # A shadow comes in ahead of its owner, and is then all that there is to see.
         unseen = [self._poses(mounting, place) for place in self._places(mounting)[: random.integers(3)]]
-        self._mark_floor(stage, poses + unseen)
+        self._mark_floor(stage, poses + unseen + things)
+        for thing, steps in things:
+            gain = self._between(0.35, 1.4)
+            for moment, layer in self._layers(thing, steps):
+                layer.paint(stage.pictures[moment], gain=gain)
         for _, steps in poses * bool(self._things):
             if random.random() < WITH_LUGGAGE:
                 self._add_luggage(stage, steps)
         light = self._between(0.2, 0.7) if random.random() < 0.2 else self._between(0.7, 1.4)
         for figure, steps in poses:
             gain, settled = light * self._between(0.7, 1.4), random.random() < 0.3 and steps[0] is steps[1]
-            smear = (1 + np.abs(steps[0][1] - steps[1][1]) * random.uniform(0, 0.4)).astype(int).clip(1, 9)
-            for moment, step in zip((NOW, EARLIER, BACKGROUND), (*steps, *steps[:settled]), strict=False):
-                if (layer := self._layer(figure, *step)).shows:
-                    if smear.max() > 1:
-                        layer.blur(*smear.tolist())
-                    layer.paint(stage.pictures[moment], gain=gain)
-                    if moment == NOW:
-                        area = np.count_nonzero(figure.image[::4, ::4, 3]) * 16 * abs(np.linalg.det(step[0]))
-                        stage.add_person(layer, area, exact=figure.sight is not None)
+            for moment, layer in self._layers(figure, [*steps, *steps[:settled]]):
+                layer.paint(stage.pictures[moment], gain=gain)
+                if moment == NOW:
+                    area = np.count_nonzero(figure.image[::4, ::4, 3]) * 16 * abs(np.linalg.det(steps[0][0]))
+                    stage.add_person(layer, area, exact=figure.sight is not None)
         for _ in range(random.integers(1, 3) * (random.random() < 0.35)):
             clutter.add_thing(stage, self._scenery(), random, in_front=True)
         clutter.add_weather_and_captions(stage, random)
         clutter.shake(stage, random, 1.5 * (random.random() < 0.2))
 
-    def _add_moving_thing(self, stage: Stage) -> None:
+    def _layers(self, figure: Figure, steps: Steps) -> Iterator[tuple[int, Layer]]:
+        """Smeared by its motion. Things are smeared and cast shadows as people do, or those would tell them apart."""
+        smear = (1 + np.abs(steps[0][1] - steps[1][1]) * self.random.uniform(0, 0.4)).astype(int).clip(1, 9)
+        for moment, step in zip((NOW, EARLIER, BACKGROUND), steps, strict=False):
+            if (layer := self._layer(figure, *step)).shows:
+                if smear.max() > 1:
+                    layer.blur(*smear.tolist())
+                yield moment, layer
+
+    def _moving_thing(self) -> tuple[Figure, Steps]:
         """It passes by, or sways about a place where the background has it too."""
         random, drawn = self.random, not self._things or self.random.random() < DRAWN_THINGS
         thing = any_prop(random, self._scenery()) if drawn else self._things[random.integers(len(self._things))]
         stretch = np.diag([random.choice((-1, 1)) * self._between(0.8, 1.3), 1]) * self._between(16, 170)
         linear = turn(random.vonmises(0, 30 if random.random() < 0.7 else 1)) @ stretch / thing.scale
-        pixel, gain, reach = random.random(2) * self._room, self._between(0.5, 1.4), self._between(1, 14)
-        for moment in (NOW, EARLIER, BACKGROUND)[: 2 + (random.random() < 0.25)]:
-            if (layer := self._layer(thing, linear, pixel + random.normal(0, reach, 2))).shows:
-                layer.paint(stage.pictures[moment], gain=gain)
+        pixel, reach = random.random(2) * self._room, self._between(1, 14)
+        return thing, [(linear, pixel + random.normal(0, reach, 2)) for _ in range(2 + (random.random() < 0.25))]
 
-    def _add_luggage(self, stage: Stage, steps: list[tuple[Floats, Floats]]) -> None:
+    def _add_luggage(self, stage: Stage, steps: Steps) -> None:
         """It goes beside its owner, at their pace."""
         random = self.random
         thing, side = self._things[random.integers(len(self._things))], self._between(15, 60)
@@ -223,8 +230,8 @@ class DoorMosaics(Mosaics):
             if (layer := self._layer(thing, linear, pixel + offset)).shows:
                 layer.paint(stage.pictures[moment], gain=gain)
 
-    def _poses(self, mounting: Mounting, place: Floats) -> tuple[Figure, list[tuple[Floats, Floats]]]:
-        """Somebody there, with their warp and their chest's pixel, now and earlier."""
+    def _poses(self, mounting: Mounting, place: Floats) -> tuple[Figure, Steps]:
+        """Somebody there, now and earlier."""
         random, sight = self.random, mounting.sight_of(place)
         figure = self._figure_for(sight)
         squash = 1 if figure.sight else 1 - random.uniform(0, 0.45) * math.sin(sight.elevation)
@@ -238,7 +245,7 @@ class DoorMosaics(Mosaics):
         sway = np.eye(2) + random.normal(0, min(0.5 * stride, 0.06), (2, 2))
         return figure, [now, (now[0] @ sway, mounting.pixel_of(before))]
 
-    def _mark_floor(self, stage: Stage, poses: list[tuple[Figure, list[tuple[Floats, Floats]]]]) -> None:
+    def _mark_floor(self, stage: Stage, poses: list[tuple[Figure, Steps]]) -> None:
         """Shadows or reflections, which begin at the feet."""
         random, kind = self.random, self.random.random()
         if kind > 0.6:

@@ -18,12 +18,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from benchmarks import reference
 from benchmarks.distractions import DISTRACTIONS, Distraction
 from benchmarks.doors import checked
 from benchmarks.doors.clips import doors
 from benchmarks.doors.playing import play
 from benchmarks.figures import Figure
-from benchmarks.reference import caviar, installed, sequence
+from benchmarks.line_counts import walks_of
 from sceneshift.camera_health.doubts import Doubts
 from sceneshift.camera_health.monitor import HealthMonitor
 from sceneshift.capture.footage import open_footage
@@ -31,9 +32,8 @@ from sceneshift.counting.counter import PeopleCounter
 from sceneshift.counting.places import Line, Place, Zone, points_by_place
 from sceneshift.counting.settings import CountingSettings
 from sceneshift.selection.settings import SelectionSettings
-from sceneshift.values import HEALTHY, Condition, Doubt, Frame, Image, Result, Track
+from sceneshift.values import HEALTHY, Condition, Doubt, Image, Result
 from sceneshift.values.thumbnails import thumbnail
-from sceneshift_design.datasets.sequence import open_sequence
 
 _WATCHED_SECONDS = 120.0
 _FEWEST = 7  # with a smaller true count, one person is more than the 10% to 20% that is left undecided
@@ -77,7 +77,8 @@ class _Trial:
 
 def run(shared: Path) -> Iterator[Figure]:
     checked(doors(held_back=True))
-    yard, mall, lobby = sequence(shared, "PETS09-S2L1"), sequence(shared, "MOT16-09"), caviar(shared)
+    yard, mall = (reference.sequence(shared, name) for name in ("PETS09-S2L1", "MOT16-09"))
+    lobby = reference.caviar(shared)
     busy = {path: _clip(path) for path in (yard, mall)}
     groups = {
         "doors": list(_door_trials()),
@@ -124,7 +125,8 @@ def _door_trials() -> Iterator[_Trial]:
 
 
 def _labelled(name: str, paths: Sequence[Path], clips: Sequence[_Clip]) -> Iterator[_Trial]:
-    truth = _counts(itertools.chain.from_iterable(map(_walks, paths)), _SITE)
+    walks = (walk for path in paths for walk in walks_of(reference.truth(path)))
+    truth = _counts((_Clip(walk, [], [HEALTHY] * len(walk), 0) for walk in walks), _SITE)
     return _trials(name, clips, _SITE, {place: count for place, count in truth.items() if count >= _FEWEST})
 
 
@@ -194,7 +196,7 @@ def _thumbnails(path: Path) -> list[Image]:
 
 
 def _clip(path: Path, combo: str | None = None, slowdown: float | None = None) -> _Clip:
-    played = play(path, None, installed(), slowdown, SelectionSettings(combo=combo))
+    played = play(path, None, reference.installed(), slowdown, SelectionSettings(combo=combo))
     every, monitor = _thumbnails(path), HealthMonitor()
     thumbnails = [every[result.frame.number - 1] for result in played.results]
     conditions = [monitor.update(r.frame, r.tracks, t.view) for r, t in zip(played.results, thumbnails, strict=True)]
@@ -212,18 +214,6 @@ def _counts(clips: Iterable[_Clip], counting: CountingSettings) -> dict[Place, i
     counts = counter.counts()
     entries = {("zones", name): entered for name, (_, entered) in counts.zones.items()}
     return entries | {("lines", name): sum(ways) for name, ways in counts.lines.items()}
-
-
-def _walks(path: Path) -> Iterator[_Clip]:
-    """One labelled person at a time, so that the counter adds no hidden step."""
-    opened = open_sequence(path)
-    labels, footage, no_pixels = opened.labels, opened.footage, np.empty((0, 0, 3), np.uint8)
-    for person in np.unique(labels.ids).tolist():
-        rows = (labels.ids == person) & labels.scored
-        frames = [Frame(n, n / footage.fps, 0, footage.size, no_pixels) for n in labels.frames[rows].tolist()]
-        tracks = [Track(person, tuple(box), (0, 0), 1) for box in labels.boxes[rows].tolist()]
-        results = [Result(frame, "labels", 0, [track], [], []) for frame, track in zip(frames, tracks, strict=True)]
-        yield _Clip(results, [], [HEALTHY] * len(results), 0)
 
 
 @functools.cache

@@ -57,7 +57,7 @@ def _zone_rows(shared: Path) -> Iterator[list[str]]:
         )
 
     for path in (reference.sequence(shared, scene) for scene in _SCENES):
-        truth = np.sum(list(map(entries, _walks(reference.truth(path)))), 0)
+        truth = np.sum(list(map(entries, walks_of(reference.truth(path)))), 0)
         for slowdown in _SLOWDOWNS:
             counted = entries(as_installed(path, slowdown, DEFAULT_EFFORT).results)
             summed = np.abs(counted - truth).sum() / truth.sum()
@@ -102,10 +102,10 @@ def _counts(results: Iterable[Result], settings: CountingSettings) -> Counts:
 
 
 def _true_crossings(recording: Recording, lines: tuple[Line, ...]) -> Ints:
-    return sum((count_crossings(walk, lines) for walk in _walks(recording)), np.zeros((len(lines), 2), np.int64))
+    return sum((count_crossings(walk, lines) for walk in walks_of(recording)), np.zeros((len(lines), 2), np.int64))
 
 
-def _walks(recording: Recording) -> Iterable[list[Result]]:
+def walks_of(recording: Recording) -> Iterable[list[Result]]:
     """One person at a time, so that nobody is covered and the counter adds no hidden step to the labels."""
     walks: dict[int, list[Result]] = {}
     for result in _labelled_results(recording):

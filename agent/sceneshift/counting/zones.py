@@ -34,12 +34,17 @@ class _Visit:
     first: Point
     seen_at: float
     last: Point
-    height: float | None = None  # in pixels, of somebody who appeared among the visitors
     succeeded: bool = False
 
-    def may_follow(self, lost: "_Visit") -> bool:
+
+@dataclass(slots=True, kw_only=True)
+class _Appearance(_Visit):
+    """The visit of somebody who was first seen among the visitors, and did not walk in."""
+
+    height: float  # in pixels
+
+    def may_follow(self, lost: _Visit) -> bool:
         """Not if they head back the way that the other came, as those who leave a doorway do."""
-        assert self.height
         own, other = (complex(*visit.last) - complex(*visit.first) for visit in (self, lost))
         opposed = min(abs(own), abs(other)) > _STEP * self.height and (own / other).real < -0.5 * abs(own / other)
         unseen = lost.seen_at < min(self.arrived_at + _OVERLAP_SECONDS, self.seen_at) and not lost.succeeded
@@ -77,7 +82,7 @@ class ZoneTally:
     def appear(self, track: int, point: Point, height: float, now: float) -> None:
         """Comes before the first `move` of somebody who has not walked into the picture."""
         if self.inside and contains(self._outline, point):
-            self._visits[track] = _Visit(now, point, now, point, height)
+            self._visits[track] = _Appearance(now, point, now, point, height=height)
 
     def move(self, track: int, step: Segment, margin: float, now: float, events: list[Event]) -> None:
         if track not in self._visits:
@@ -106,10 +111,13 @@ class ZoneTally:
         return (not self.min_dwell or track in self.inside) and contains(self._outline, point)
 
     def _enter_if_due(self, track: int, dwell: float, events: list[Event], *, proven: bool) -> None:
-        visit = self._visits[track]
-        if track in self.inside or dwell < max(self.min_dwell, _PROVING_SECONDS if visit.height and not proven else 0):
+        visit, lost = self._visits[track], list[_Visit]()
+        if track in self.inside or dwell < self.min_dwell:
             return
-        lost = [self._visits[other] for other in self.inside if visit.height and visit.may_follow(self._visits[other])]
+        if isinstance(visit, _Appearance):
+            if dwell < _PROVING_SECONDS and not proven:
+                return
+            lost = [self._visits[other] for other in self.inside if visit.may_follow(self._visits[other])]
         self.inside.add(track)
         if lost:
             min(lost, key=lambda each: math.dist(each.last, visit.first)).succeeded = True

@@ -229,7 +229,7 @@ class Selector:
             costs, uncorrected = self.costs, self._governor.uncorrected_costs[combo] / self.duty
             if combo != self._current and costs[combo] > uncorrected:
                 costs[combo] = uncorrected
-                if self._choice(costs, incumbent=True).combo == combo:
+                if self._choice(costs, incumbent=True)[0].combo == combo:
                     return self._combos[combo]
         return None
 
@@ -335,13 +335,14 @@ class Selector:
 
     def _decide(self, costs: Floats, *, incumbent: bool) -> int:
         """Takes up the chosen rate, and returns the combo to go with it."""
-        self._rate_step, combo = self._choice(costs, incumbent=incumbent)
+        (self._rate_step, combo), self._checks_spots = self._choice(costs, incumbent=incumbent)
         return combo
 
-    def _choice(self, costs: Floats, *, incumbent: bool) -> Choice:
+    def _choice(self, costs: Floats, *, incumbent: bool) -> tuple[Choice, bool]:
+        """Also whether it rests on spot checks."""
         fits = self._fitting(costs, incumbent=incumbent)
         if not self._allowance:
-            return Choice(0, self._best(costs, fits, incumbent=incumbent))
+            return Choice(0, self._best(costs, fits, incumbent=incumbent)), False
         rates, drops = self._rates(), self._requirements.drops_frames
         felt = [felt_latencies(costs, rate, self.source_fps) * drops for rate in rates]
         errors = np.where(fits, [self._policy.expected_errors(latencies) for latencies in felt], np.inf)
@@ -354,10 +355,10 @@ class Selector:
         # A design's own camera has been measured already, and on a quick one fewer frames save enough.
         unmeasured = self.explores and not (self.at_door or self._policy.knows_camera)
         dear = cpu[cheapest_within(allowance, errors, cpu, None)] > _DEAR_SHARE * rates[0] * costs[instant.argmin()]
-        self._checks_spots = bool(unmeasured and dear)
-        if self._checks_spots:
+        if checks_spots := bool(unmeasured and dear):
             errors -= (1 - self._spot_checks.severity) * np.nan_to_num(instant - instant.min(), posinf=0)
-        return cheapest_within(allowance, errors, cpu, Choice(self._rate_step, self._current) if incumbent else None)
+        running = Choice(self._rate_step, self._current) if incumbent else None
+        return cheapest_within(allowance, errors, cpu, running), checks_spots
 
     def _fitting(self, costs: Floats, *, incumbent: bool) -> Flags:
         if self._pinned is not None:

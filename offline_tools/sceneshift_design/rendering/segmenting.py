@@ -1,5 +1,6 @@
 """People and things cut out of photographs by SAM (Kirillov et al. 2023), loaded by name from the Hugging Face hub."""
 
+import functools
 import itertools
 from collections.abc import Iterator
 from typing import cast
@@ -34,14 +35,14 @@ _MEAN, _DEVIATION = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
 
 def cut_out_figures(photos: list[Photo], most: int, random: Generator) -> Iterator[Figure]:
     people = [(photo.image, box) for photo in photos for box in _clear_people(photo)]
-    segmenter = _Segmenter()
+    segmenter = _segmenter()
     figures = (segmenter(*people[index]) for index in random.permutation(len(people)))
     return itertools.islice(filter(None, figures), most)
 
 
 def cut_out_things(photos: list[Photo], most: int, random: Generator) -> Iterator[Figure]:
     """The animals, vehicles, plants and luggage that DETR finds in photographs of nobody."""
-    segmenter, finder = _Segmenter(), Detr(DEFAULT_TEACHER)
+    segmenter, finder = _segmenter(), Detr(DEFAULT_TEACHER)
     images = (photos[index].image for index in random.permutation(len(photos)) if not len(photos[index].boxes))
     things = ((image, box) for image in images for box in _subject(finder, image))
     return itertools.islice(filter(None, (segmenter(image, box, person=False) for image, box in things)), most)
@@ -62,6 +63,11 @@ def _clear_people(photo: Photo) -> Iterator[Floats]:
         apart = shared_areas(photo.boxes, box).sum() < 1.35 * size.prod()
         if certainty == 1 and apart and size.max() >= _SMALLEST and box[1] > 2 and size[0] < 1.3 * size[1]:
             yield box
+
+
+@functools.cache
+def _segmenter() -> "_Segmenter":
+    return _Segmenter()
 
 
 class _Segmenter:

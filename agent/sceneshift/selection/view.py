@@ -16,7 +16,6 @@ _LEAST_SIDE = 0.05  # of the same; a probe cannot make out the shape of somebody
 _EDGE = 0.015  # of the frame; a box so close to its edge is cut by it
 _LARGE_AREA = 0.05  # of the frame; a smaller box that is cut says nothing of its person's shape
 _HELD_SHARE = 0.7
-_ENOUGH = 3.0  # sightings, for a first verdict
 _RECALLED, _SURE = 10.0, 20.0
 _DOOR_SECONDS, _SURE_SECONDS = 2.0, 5.0  # with sightings: before a door may become a street, and for a settled view
 _DISSENT = 0.3  # the share of votes for a door at which a street is not settled
@@ -27,7 +26,7 @@ _AIM_SECONDS, _AIM_MISSES = 1.0, 3
 _SAME_AIM = 0.35  # a correlation
 
 _CHANGED_LEVELS = 10
-_MOVING_SHARE = 0.1  # of a box
+_MOVING_SHARE = 0.05  # of a box; only the edges change of somebody far and slow
 _LEAST_MOTION = 4  # pixels of a thumbnail
 _UNEXPLAINED_SHARE = 0.6
 
@@ -83,7 +82,7 @@ class ViewFinder:
         kept = (1 - 1 / _REMEMBERED) ** len(cast)
         self._sightings, self._ayes = kept * self._sightings + len(cast), kept * self._ayes + cast.sum(0)
         self._seconds, self._seen_at = self._seconds + min(max(time - self._seen_at, 0), 1), time
-        if self._sightings >= _ENOUGH:
+        if self._sightings > 1:  # one box may be a mistake, but a visitor can be gone before many more are seen
             needed = np.where((self.view.door, not self.view.feet), _FROM_DOOR, _TO_DOOR) if self.view else 0.5
             door, footless = (self._ayes / self._sightings > needed).tolist()
             # The door detector is fair on a street, but a street detector is blind at a door.

@@ -114,3 +114,15 @@ def test_walkers_who_are_being_tracked_raise_no_suspicion():
     orientation = Orientation()
     orientation.add_sightings(0, boxes(*[WALKER] * 8), boxes(WALKER))
     assert orientation.wanted is None
+
+
+def test_the_second_sighting_gives_a_verdict():
+    assert seen(ViewFinder(), FROM_ABOVE, 1) is None
+    assert seen(ViewFinder(), FROM_ABOVE, 2).door
+
+
+def test_somebody_far_and_slow_is_heard_although_only_one_edge_of_theirs_changes():
+    before, stroller = np.zeros((64, 128), np.uint8), boxes((300, 200, 45, 50))
+    now = before.copy()
+    now[27:33, 61] = 99
+    assert Movement(before, now, SIZE).holds(stroller).all()

@@ -17,7 +17,7 @@ _MOVEMENT_SECONDS = 0.09  # between the thumbnails that are compared for it
 PROBE_SIZES = (224, 416)  # for near people and for far ones
 _FAR_MOVEMENT, _NEAR_MOVEMENT = 0.01, 0.03  # of the picture; between them the sizes take turns
 _BURST = 16.0  # probes in a row, so that the first person to pass is enough
-_EAGER_SHARE, _SHARE = 0.2, 0.015  # of the time: while something moves and nobody has ever been found, and otherwise
+_EAGER_SHARE, _SHARE = 0.2, 0.015  # of the time: while something moves that may be unseen people, and otherwise
 _LONGEST_FRAMES = 2  # of the budget's; a size that takes longer is tried only if all do
 _VOTING_SCORE = 0.5
 _NOBODY = np.empty((0, 4))
@@ -88,7 +88,9 @@ class Survey:
         others = self._door & [combo is not self._selector.combo for combo in self._selector.artifact.combos]
         if not (others.any() and (untracked or not self._selector.at_door)):
             return None
-        self._credit, self._eager = self._credit - 1, untracked and self._finder.view is None
+        # A camera that was tried on a desk and then mounted has a street's verdict, and a detector that sees nobody.
+        blind = not (self._selector.at_door or len(tracked))
+        self._credit, self._eager = self._credit - 1, untracked and (self._finder.view is None or blind)
         turn = 0 if movement.share > _NEAR_MOVEMENT else 1 if movement.share < _FAR_MOVEMENT else self._size_turn
         return self._nearest(others, PROBE_SIZES[turn]), 0
 

@@ -3,8 +3,10 @@
 import cv2
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from benchmarks.distractions import DISTRACTIONS, pets
+from benchmarks.playing import slowed
 from sceneshift.artifact.file import bundled_artifact, load_artifact
 from sceneshift.capture.source import FixedFraming
 from sceneshift.counting.counter import PeopleCounter
@@ -77,17 +79,27 @@ def test_the_default_effort_saves_from_the_first_frame_until_a_probe_finds_peopl
     assert len(hard[-1].tracks) >= 5
 
 
+def walkers_at(time):
+    image = room()
+    for walker in TWO_WALKERS:
+        draw(image, walker, time % 4)
+    return image
+
+
+def test_a_slow_board_that_is_moved_from_a_street_to_a_door_finds_that_within_seconds(artifact):
+    def picture_at(time):
+        return walkers_at(time) if time < 12 else from_above(time - 12)
+
+    _, results = play(replace(artifact, profile=slowed(artifact.profile, 4)), picture_at, 21)
+    assert not results[12 * FPS].view.door
+    assert results[-1].view.door
+
+
 def test_a_settled_street_outlasts_a_restart_and_pets_but_not_a_new_aim(artifact):
     def picture_at(time):
         if time >= 8:
             return from_above(time - 8)
         pets(image := room(), 2 * time, 200)
-        return image
-
-    def walkers_at(time):
-        image = room()
-        for walker in TWO_WALKERS:
-            draw(image, walker, time % 4)
         return image
 
     learnt = play(artifact, walkers_at, 7)[0].viewpoint

@@ -7,7 +7,6 @@ from jsonschema import Draft202012Validator
 
 from sceneshift.fleet.overview import read_payload
 from tests.support.programs import ROOT
-from tests.support.results import NOON
 
 SCHEMAS = ROOT / "agent/sceneshift/protocol/schemas"
 
@@ -46,8 +45,3 @@ def heard(subscriber, name):
     kind = {"zones": "zone", "lines": "line", "areas": "area"}.get(name.partition("/")[0], name)
     contents = [read_payload(name, payload) for payload in subscriber.payloads(name)]
     return [None if content is None else checked(kind, content) for content in contents]
-
-
-def first_buckets(subscriber):
-    """Those of the quarter of an hour from noon. A stop may send the one that is still open too."""
-    return [bucket for bucket in heard(subscriber, "buckets") if bucket["start"] == NOON]

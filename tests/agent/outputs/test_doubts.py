@@ -6,7 +6,7 @@ import urllib.request
 from sceneshift.commands.doctor_checks import _camera_of_agent
 from sceneshift.values import Condition, Doubt
 from tests.agent.outputs.test_home_assistant import states
-from tests.support.contract import checked, first_buckets, heard
+from tests.support.contract import checked, heard
 from tests.support.programs import eventually, free_port, sceneshift, succeeded
 from tests.support.results import GATE, HALL, report, result
 
@@ -42,7 +42,7 @@ def test_a_doubt_about_one_place_reaches_every_output(running, broker, subscribe
         }
         outputs.frame(result(2))
         eventually(lambda: outputs.status(report(901)) or subscriber.payloads("buckets"))
-    (bucket,) = first_buckets(subscriber)
+        (bucket,) = heard(subscriber, "buckets")  # before the stop, which may send the open one too
     assert [part["trusted"] for part in (bucket, bucket["lines"]["gate"], bucket["zones"]["hall"])] == [0, 0, 1]
     rows = csv.DictReader(succeeded(sceneshift("counts", "--state-dir", tmp_path)).stdout.splitlines())
     assert [row["trusted"] for row in rows] == [*"010111"]

@@ -12,7 +12,7 @@ import pytest
 from sceneshift.errors import BadInput
 from sceneshift.web import state
 from tests.support.broker import retained
-from tests.support.contract import checked, first_buckets, heard
+from tests.support.contract import checked, heard
 from tests.support.programs import ROOT, eventually, free_port, json_lines, refusal, sceneshift, succeeded
 from tests.support.results import GATE, HALL, person, report, result
 
@@ -73,7 +73,8 @@ def test_a_cameras_buckets_go_to_its_own_topic(running, broker, subscriber):
     with running(SHOP, broker=broker) as device:
         trade(device)
         eventually(lambda: device.cameras[0].status(report(1000)) or subscriber.payloads("cameras/front/buckets"))
-    assert [(b["camera_name"], b["lines"]["gate"]["in"]) for b in first_buckets(subscriber)] == [("front", 1)]
+        buckets = heard(subscriber, "buckets")  # before the stop, which may send the open one too
+    assert [(b["camera_name"], b["lines"]["gate"]["in"]) for b in buckets] == [("front", 1)]
 
 
 def test_a_camera_that_leaves_the_config_leaves_nothing_on_the_broker(running, broker, tmp_path):

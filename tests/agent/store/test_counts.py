@@ -16,7 +16,7 @@ from sceneshift.store.history.database import Store
 from sceneshift.store.history.figures import FAULTY, SEEN
 from sceneshift.values import Condition
 from tests.agent.outputs.test_buckets import SITE, cross, stored
-from tests.support.contract import first_buckets, heard
+from tests.support.contract import heard
 from tests.support.programs import ROOT, eventually, json_lines, refusal, require_program, sceneshift, succeeded
 from tests.support.results import GATE, HALL, NOON, person, report, result
 
@@ -170,7 +170,7 @@ def test_the_waiting_buckets_of_a_renamed_or_removed_camera_are_sent(
     ) as device:
         eventually(lambda: device.cameras[0].status(report(901)) or subscriber.payloads("buckets"))
         eventually(lambda: subscriber.payloads("cameras/door/lines/gate") == [b""])
-    (bucket,) = first_buckets(subscriber)
+        (bucket,) = heard(subscriber, "buckets")  # before the stop, which may send the open one too
     assert (bucket["camera_name"], bucket["lines"]["gate"]["in"]) == (sender, 1)
     assert listed(tmp_path)[0]["camera_name"] == sender
     assert "no camera 'gate'" in refusal(sceneshift("counts", "--state-dir", tmp_path, "--camera", "gate"))

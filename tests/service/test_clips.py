@@ -1,8 +1,10 @@
 """Clips: what is kept, within which budgets, and who can fetch them."""
 
+import json
 import random
 import shutil
 import signal
+import time
 
 import cv2
 import pytest
@@ -11,14 +13,19 @@ from nacl.signing import SigningKey
 
 from sceneshift.config.parts import compose
 from sceneshift.errors import BadInput
+from sceneshift.mqtt.settings import MqttSettings
 from sceneshift.protocol.pulls import Challenge, Listing, PullOrder, unseal
-from sceneshift.protocol.signatures import public_key_text
+from sceneshift.protocol.signatures import UNSIGNED, public_key_text
 from sceneshift.updates.clips import store as store_module
 from sceneshift.updates.clips.lending import ClipLender, lend_clips
 from sceneshift.updates.clips.ranking import Scene
 from sceneshift.updates.clips.settings import ClipSettings
 from sceneshift.updates.clips.store import ClipStore
+from sceneshift_design.fleet.collection import Collection
+from sceneshift_design.fleet.exchange import run_exchanges
 from sceneshift_design.fleet.keys import write_key
+from sceneshift_design.fleet.known_devices import KnownDevices
+from sceneshift_design.fleet.session import Session
 from tests.support.agents import toml
 from tests.support.broker import Subscriber
 from tests.support.devices import KEY, finished, outcomes
@@ -133,15 +140,27 @@ def test_an_order_is_answered_once_and_only_its_sender_can_read_the_answer(tmp_p
     assert [type(unseal(payload, secret)[2]) for payload in sent] == [Challenge, Listing]
 
 
-def under_way(site, link, arguments):
-    """A pull that has filled the link. One that begins while the link is down says so, and is begun again."""
-    for _ in range(10):
-        pull = site.begin(*arguments)
-        eventually(lambda pull=pull: link.carried >= link.stops_at or pull.poll() is not None)
-        if pull.poll() is None:
-            return pull
-        assert outcomes(finished(pull)) == (1, {"door": "offline"})
-    raise AssertionError("the device has not come back")
+def pulls_heard(listener):
+    return len({json.loads(order[len(UNSIGNED) :])["recipient"] for order in listener.payloads("command")})
+
+
+def test_a_pull_waits_for_a_device_that_is_between_two_connections(site, tmp_path):
+    listener = Subscriber(site.broker)
+    site.device("door").stop()
+    eventually(lambda: b"offline" in listener.payloads("availability"))
+    listener.close()
+    back = site.device("door", start=False)
+    lend_clips(opened(back.state), back.remote, back.link)
+    with Session(MqttSettings(url=site.broker.url), ["door"], 60) as session:
+        pull = Collection(session, "door", KEY, KnownDevices(tmp_path / "known", learn=True), tmp_path / "pulled")
+        pull.begin()
+        while pull.online is None:
+            for heard in session.turn():
+                pull.hear(heard)
+        pull.tick(time.monotonic() + 3)
+        assert (pull.online, pull.report) == (False, None)
+        back.start()
+        assert [report.outcome for report in run_exchanges(session, [pull])] == ["pulled"]
 
 
 def test_a_pull_survives_restarts_and_a_bad_link_and_the_broker_sees_no_picture(site, tmp_path):
@@ -157,7 +176,9 @@ def test_a_pull_survives_restarts_and_a_bad_link_and_the_broker_sees_no_picture(
         eventually(lambda: link.carried >= link.stops_at)
         first.kill()
         link.stops_at = 800_000
-        second = under_way(site, link, arguments)
+        second = site.begin(*arguments)
+        # What the first had asked for may fill the link before the second has begun.
+        eventually(lambda: link.carried >= link.stops_at and pulls_heard(listener) == 2)
         lend_clips(store, door.remote, door.link)  # as after the agent's restart
         link.cut()
         code, lines = finished(second)

@@ -54,11 +54,11 @@ class BadLink:
     def _relay(self, source, target, life):
         with contextlib.suppress(OSError), source:
             while content := source.recv(4096):
+                while self.carried >= self.stops_at:
+                    time.sleep(0.02)
                 if (life := life - len(content)) < 0:
                     self.breaks += 1
                     break
-                while self.carried >= self.stops_at:
-                    time.sleep(0.02)
                 time.sleep(len(content) / self._rate + (0.3 if self._chance.random() < self._stalls else 0))
                 target.sendall(content)
                 self.carried += len(content)

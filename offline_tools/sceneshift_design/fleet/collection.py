@@ -18,6 +18,8 @@ from sceneshift_design.fleet.session import Heard, Session
 class Collection(Exchange):
     """A clip has a hidden name until it is whole, and a later pull carries on from that file."""
 
+    grace_seconds = 6.0  # an agent on a bad link is away for 3 s after each break, and a pull cannot be parked
+
     def __init__(self, session: Session, device: str, key: SigningKey, known: KnownDevices, folder: Path) -> None:
         super().__init__(session, device, [TOPIC])
         self._key, self._known, self._folder, self._note = key, known, folder, ""

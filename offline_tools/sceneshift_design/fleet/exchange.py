@@ -42,6 +42,8 @@ class Result(msgspec.Struct, frozen=True):
 class Exchange(ABC):
     """Asks once the device is online, and again after either side has reconnected or nothing has been heard."""
 
+    grace_seconds = 0.0  # for a device that is offline at the start to come back
+
     def __init__(self, session: Session, device: str, topics: Iterable[str]) -> None:
         self.session, self.device = session, device
         # `availability` comes last, so that the other retained messages are known by then.
@@ -97,9 +99,10 @@ class Exchange(ABC):
         overdue = self.overdue(now)
         if not self.session.acknowledged(self._subscription):
             self._subscribed_at = now
-        if self.busy and self.online is False and (overdue or not self._met):
+        waited = 0.0 if self._met else now - self._subscribed_at
+        if self.busy and self.online is False and (overdue or (not self._met and waited >= self.grace_seconds)):
             self.on_absence()
-        elif not self._met and now - self._subscribed_at > _PRESENCE_SECONDS:
+        elif self.online is None and waited > _PRESENCE_SECONDS:
             self.report = Report(self.device, "offline", UNKNOWN)
         elif overdue:
             self.on_timeout()

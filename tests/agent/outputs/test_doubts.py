@@ -62,4 +62,6 @@ def test_a_lost_camera_is_never_trusted(running, broker, subscriber, tmp_path):
         checked("status", {"schema": 1, "device": "d", "run": "0" * 8} | report(**about))
         assert about["doubts"] == [{"kind": "camera_fault", "detail": "camera lost: it does not answer"}]
         eventually(lambda: outputs.status(report(901)) or subscriber.payloads("buckets"))
-    assert [heard(subscriber, name)[-1]["trusted"] for name in ("lines/gate", "zones/hall", "buckets")] == [False] * 3
+        (bucket,) = heard(subscriber, "buckets")  # before the stop, which may send the open one too
+    assert [heard(subscriber, name)[-1]["trusted"] for name in ("lines/gate", "zones/hall")] == [False] * 2
+    assert bucket["trusted"] is False

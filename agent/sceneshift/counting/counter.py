@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from sceneshift.counting.duplicates import Duplicates
 from sceneshift.counting.edge_lines import line_tally
 from sceneshift.counting.geometry import Point, contains
 from sceneshift.counting.hidden_steps import HiddenStep, HiddenSteps
@@ -61,8 +62,8 @@ class PeopleCounter:
         self._view, self._by_flow = View(), False
         self.anchor_shares = settings.rules.anchor_in(self._view)
         self._zones = [ZoneTally(zone) for zone in settings.zones]
-        self._lines = [line_tally(line, self._crossed) for line in settings.lines]
-        self._hidden, self._watched_since = HiddenSteps(), math.inf
+        self._lines = [line_tally(line, self._admit) for line in settings.lines]
+        self._hidden, self._duplicates, self._watched_since = HiddenSteps(), Duplicates(), math.inf
         self._people: dict[int, _Person] = {}
         self._in_view = Headcount()
         self._condition = HEALTHY
@@ -86,7 +87,7 @@ class PeopleCounter:
         self._zones = [zones.get(zone.name) or ZoneTally(zone) for zone in settings.zones]
         for tally, stated in zip(self._zones, settings.zones, strict=True):
             tally.min_dwell = stated.min_dwell
-        self._lines = [lines.get(line.name) or line_tally(line, self._crossed) for line in settings.lines]
+        self._lines = [lines.get(line.name) or line_tally(line, self._admit) for line in settings.lines]
         self._resize(self._size)
         self._place_anchor(events)
         return events
@@ -211,6 +212,8 @@ class PeopleCounter:
         )
         for zone in self._zones:
             zone.move(track.id, step, margin, now, events)
+        if self._lines:
+            self._duplicates.see(track, now)
         for line in self._lines:
             line.move(track.id, step, track.box, margin, now, events)
         if self._lines and (hidden := self._hidden.see(track, point, company, now, self._watched_since)):
@@ -232,9 +235,11 @@ class PeopleCounter:
             if (crossing := line.crossing_on(track, path, step.times)) and not self._hidden.repeats(crossing):
                 line.count(crossing, events)
 
-    def _crossed(self, crossing: Crossing) -> None:
-        self._hidden.note(crossing)
-        self._on_crossing(crossing)
+    def _admit(self, crossing: Crossing) -> bool:
+        if counts := self._duplicates.admit(crossing):
+            self._hidden.note(crossing)
+            self._on_crossing(crossing)
+        return counts
 
     def _in_picture(self, point: Point) -> Point:
         return min(max(point[0], 0.5), self._size[0] - 0.5), min(max(point[1], 0.5), self._size[1] - 0.5)
@@ -243,6 +248,7 @@ class PeopleCounter:
         for line in self._lines:
             line.forget(track, events)
         self._hidden.forget(track)
+        self._duplicates.forget(track)
         for zone in self._zones:
             zone.forget(track, now, reason, events)
 

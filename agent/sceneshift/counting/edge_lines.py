@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sceneshift.counting.geometry import Point, Segment, offset
 from sceneshift.counting.places import Line, outline
-from sceneshift.counting.tallies import Crossing, Event, LineTally, OnCrossing
+from sceneshift.counting.tallies import Admit, Crossing, Event, LineTally
 from sceneshift.values import Box, Size
 
 _EDGE_BAND = 0.15  # of the picture; a line with both ends so near an edge runs along it
@@ -46,13 +46,13 @@ class _Walk:
     inward_step: float | None = None
 
 
-def line_tally(line: Line, on_crossing: OnCrossing) -> LineTally:
+def line_tally(line: Line, admit: Admit) -> LineTally:
     start, end = line.points
     axis = int(abs(end[0] - start[0]) > abs(end[1] - start[1]))
     for edge in (_Edge(axis, far=False), _Edge(axis, far=True)):
         if all(edge.depth(point, (1, 1)) <= _EDGE_BAND for point in line.points):
-            return EdgeLineTally(line, on_crossing, edge)
-    return LineTally(line, on_crossing)
+            return EdgeLineTally(line, admit, edge)
+    return LineTally(line, admit)
 
 
 class EdgeLineTally(LineTally):
@@ -61,10 +61,10 @@ class EdgeLineTally(LineTally):
     To be at the edge, a box must be within one step of it, since the next frame may already be too late.
     """
 
-    def __init__(self, line: Line, on_crossing: OnCrossing, edge: _Edge) -> None:
+    def __init__(self, line: Line, admit: Admit, edge: _Edge) -> None:
         self._edge = edge
         self._walks: dict[int, _Walk] = {}
-        super().__init__(line, on_crossing)
+        super().__init__(line, admit)
         self._outer_side = offset(outline(line.points)[0], edge.at_depth((0.5, 0.5), -1, (1, 1))) > 0
 
     def resize(self, size: Size) -> None:

@@ -4,6 +4,8 @@ import itertools
 import math
 from collections.abc import Sequence
 
+from sceneshift.values import Box
+
 Point = tuple[float, float]
 Segment = tuple[Point, Point]
 
@@ -45,3 +47,9 @@ def contains(outline: Sequence[Segment], point: Point) -> bool:
 
 def area(outline: Sequence[Segment]) -> float:
     return abs(sum(x1 * y2 - x2 * y1 for (x1, y1), (x2, y2) in outline)) / 2
+
+
+def shared_area(first: Box, second: Box) -> float:
+    return math.prod(
+        max(min(first[i] + first[i + 2], second[i] + second[i + 2]) - max(first[i], second[i]), 0) for i in (0, 1)
+    )

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sceneshift.counting.geometry import Point, Segment
+from sceneshift.counting.geometry import Point, Segment, shared_area
 from sceneshift.counting.tallies import Crossing
-from sceneshift.values import Box, Size, Track
+from sceneshift.values import Size, Track
 
 _BEFORE_SECONDS = 0.5
 _AFTER_SECONDS = 1.5  # longer, since a track that has lasted knows its pace better
@@ -42,7 +42,7 @@ class _Sighting:
     def covered(self) -> bool:
         _, _, width, height = box = self.track.box
         others = (other.box for other in self.company if other.id != self.track.id)
-        return any(_shared_area(box, other) >= _LEAST_COVER * width * height for other in others)
+        return any(shared_area(box, other) >= _LEAST_COVER * width * height for other in others)
 
     def cut_off(self, size: Size) -> bool:
         left, top, width, height = self.track.box
@@ -125,9 +125,3 @@ def _is_walking(track: Track, pace: Point) -> bool:
 
 def _moved(point: Point, pace: Point, seconds: float) -> Point:
     return point[0] + seconds * pace[0], point[1] + seconds * pace[1]
-
-
-def _shared_area(first: Box, second: Box) -> float:
-    return math.prod(
-        max(min(first[i] + first[i + 2], second[i] + second[i + 2]) - max(first[i], second[i]), 0) for i in (0, 1)
-    )

@@ -21,6 +21,7 @@ class Crossing(NamedTuple):
 
 
 OnCrossing = Callable[[Crossing], None]
+Admit = Callable[[Crossing], bool]  # whether it is to be counted
 
 
 @dataclass(slots=True)
@@ -37,10 +38,10 @@ class _Approach:
 class LineTally:
     """A crossing counts once the person is a margin beyond the line, however far they moved between two frames."""
 
-    def __init__(self, line: Line, on_crossing: OnCrossing) -> None:
+    def __init__(self, line: Line, admit: Admit) -> None:
         self.name = line.name
         self.totals = dict.fromkeys(DIRECTIONS, 0)
-        self._points, self._on_crossing = line.points, on_crossing
+        self._points, self._admit = line.points, admit
         self._people: dict[int, _Approach] = {}
         self.resize((1, 1))
 
@@ -72,9 +73,9 @@ class LineTally:
         return Crossing(time, self.name, "in" if beyond > 0 else "out", track)
 
     def count(self, crossing: Crossing, events: list[Event]) -> None:
-        self.totals[crossing.direction] += 1
-        self._on_crossing(crossing)
-        events.append(("cross", {"track": crossing.track, "line": self.name, "direction": crossing.direction}))
+        if self._admit(crossing):
+            self.totals[crossing.direction] += 1
+            events.append(("cross", {"track": crossing.track, "line": self.name, "direction": crossing.direction}))
 
     def vanish(self, track: int, events: list[Event]) -> None:
         """Comes before `forget` when the tracker lost the person, and the camera and the run go on."""

@@ -1,0 +1,69 @@
+"""One person under two ids, such as a box round their shadow or a lost track that drifts on beside its successor."""
+
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import NamedTuple
+
+from sceneshift.counting.geometry import shared_area
+from sceneshift.counting.tallies import Crossing
+from sceneshift.values import Box, Track
+
+_TRAIL_SECONDS = 3.0
+_SAME_MOMENT_SECONDS = 0.35  # the closest queues are about twice as far apart
+_SAME_PLACE = 0.5  # of the smaller box
+_CROSSINGS_KEPT = 64
+
+
+class _Position(NamedTuple):
+    time: float
+    track: Track
+
+
+class Duplicates:
+    """Two who cross at one moment in one place are one, unless the detector has lately seen them apart."""
+
+    def __init__(self) -> None:
+        self._trails: dict[int, deque[_Position]] = {}
+        self._counted: deque[tuple[Crossing, Sequence[_Position]]] = deque(maxlen=_CROSSINGS_KEPT)
+
+    def see(self, track: Track, now: float) -> None:
+        trail = self._trails.setdefault(track.id, deque())
+        trail.append(_Position(now, track))
+        while now - trail[0].time > _TRAIL_SECONDS:
+            trail.popleft()
+
+    def forget(self, track: int) -> None:
+        self._trails.pop(track, None)
+
+    def admit(self, crossing: Crossing) -> bool:
+        """False if that person has just been counted under another id."""
+        trail = tuple(self._trails.get(crossing.track, ()))
+        if not trail or trail[-1].time - crossing.time > _TRAIL_SECONDS:
+            return True  # they lingered, and where they crossed is forgotten
+        for other, others_trail in self._counted:
+            alike = (other.line, other.direction) == (crossing.line, crossing.direction)
+            together = abs(other.time - crossing.time) < _SAME_MOMENT_SECONDS and other.track != crossing.track
+            if alike and together and _are_one(trail, others_trail, (other.time + crossing.time) / 2):
+                return False
+        self._counted.append((crossing, trail))
+        return True
+
+
+def _are_one(first: Sequence[_Position], second: Sequence[_Position], time: float) -> bool:
+    if not _coincide(_box_at(first, time), _box_at(second, time)):
+        return False
+    ones, others = ({at: track.box for at, track in trail if not track.predicted} for trail in (first, second))
+    return all(_coincide(ones[at], others[at]) for at in ones.keys() & others.keys())
+
+
+def _box_at(trail: Sequence[_Position], time: float) -> Box:
+    """At its nearest known pace, since it may have been hidden then."""
+    known_at, track = trail[min(bisect_left(trail, time, key=attrgetter("time")), len(trail) - 1)]
+    (left, top, width, height), (across, down) = track.box, track.velocity
+    return left + across * (time - known_at), top + down * (time - known_at), width, height
+
+
+def _coincide(first: Box, second: Box) -> bool:
+    return shared_area(first, second) > _SAME_PLACE * min(first[2] * first[3], second[2] * second[3])

@@ -1,0 +1,48 @@
+"""People are 40 by 100 pixels, walk right at 100 a second, and meet a line at x = 500 after 2.5 s."""
+
+from dataclasses import replace
+
+import pytest
+
+from tests.agent.counting.test_hidden_steps import crossings, walk
+
+WALKER = walk(1, 10, 40, 350)
+
+
+def counted(*walks):
+    return [track for track, _, _ in crossings(*walks)]
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        pytest.param(walk(2, 10, 40, 340, top=210), id="all the way"),
+        pytest.param(walk(2, 23, 29, 470), id="only at the line"),
+        pytest.param(walk(2, 10, 21, 345), id="lost before the line, where it would walk on unseen"),
+    ],
+)
+def test_a_second_box_on_somebody_adds_no_crossing(second):
+    assert counted(WALKER, second) == [1]
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        pytest.param(walk(2, 10, 40, 350, top=270), id="abreast"),
+        pytest.param(walk(2, 10, 40, 325), id="at their heels"),
+        pytest.param(walk(2, 10, 40, 275, pace=150), id="overtaking at the line"),
+        pytest.param(walk(2, 15, 45, 350), id="half a second behind"),
+    ],
+)
+def test_two_people_count_twice_however_close(second):
+    assert sorted(counted(WALKER, second)) == [1, 2]
+
+
+def test_two_who_meet_on_the_line_both_count():
+    assert sorted(counted(walk(1, 24, 40, 490), walk(2, 24, 40, 510, pace=-100))) == [1, 2]
+
+
+def test_a_guessed_box_does_not_show_that_there_are_two():
+    guessed = {tenth: replace(track, predicted=True) for tenth, track in walk(2, 11, 19, 360, top=280).items()}
+    second = walk(2, 10, 40, 345) | guessed
+    assert counted(WALKER, second) == [1]

@@ -25,7 +25,7 @@ _KINDS = {
 }
 
 STRIDE_SIZES = (224, 320, 416, 512, 640, 800)
-DOOR_SIZES = (160, 224, 320, 416, 512)
+DOOR_SIZES = (160, 224, 272, 320, 416, 512)
 _TWO_SCALE_SIZES = (640, 800)  # below these, near people are not too large for one pass
 CLASSIC_SIZES = (320, 640)
 KIND_OF_SUFFIX = {".forest": "channels", ".parts": "dpm", ".stages": "cascade"}

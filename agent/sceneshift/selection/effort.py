@@ -16,6 +16,7 @@ CLEAR_GAIN = 0.4  # points; less is not worth a switch
 _RATES = 5
 _BUDGET_MARGIN = 1.05  # so that a few late frames do not take a second's count below the budget
 _LONGEST_STALL_SECONDS = 1.0  # a longer gap is an outage, whose frames are not made up for
+_LONGEST_DOOR_GAP_SECONDS = 0.085
 _CLEAR_SAVING = 0.25  # of the CPU; less is not worth a switch
 _CPU_FOR_A_POINT = 0.1  # within the allowance, a point is still not given up for a smaller share than this
 
@@ -34,6 +35,11 @@ def rates_between(source_fps: float, budget_fps: float) -> list[float]:
     """Falling in equal ratios, from the source's to just above the budget."""
     ratio = min(_BUDGET_MARGIN * budget_fps / source_fps, 1)
     return [source_fps * ratio ** (step / (_RATES - 1)) for step in range(_RATES)]
+
+
+def least_door_rate(source_fps: float) -> float:
+    """Every nth frame, since it is the longest gap between two that loses somebody quick."""
+    return min(_BUDGET_MARGIN * source_fps / max(int(source_fps * _LONGEST_DOOR_GAP_SECONDS), 1), source_fps)
 
 
 def felt_latencies(costs: Floats, rate: float, source_fps: float) -> Floats:

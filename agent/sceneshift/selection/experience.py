@@ -6,12 +6,14 @@ import numpy as np
 
 from sceneshift.artifact.content import Artifact, FallbackScenario, Scenario
 from sceneshift.artifact.table import at_latencies
-from sceneshift.values import Flags, Floats, Floats32, Ints
+from sceneshift.values import Floats, Floats32, Ints
 
 _CROWD_SPREAD = np.array([0.35, 0.5])  # of the logarithms of size and pace
 _CROWD_TRUST = 0.7  # the weight that goes to the scenarios with like people
 _SIZE_SPREAD = 0.22  # of the logarithm of the input size: about one step between sizes
-_TOO_SMALL = 10.0  # points of error
+_MORE_PIXELS = 1.2  # the least ratio of the input for real people to that for rendered ones
+_QUEUE_SIZE = 272  # the least input that keeps the people of a real queue apart
+_TOO_SMALL = 19.0  # points of error, for an input that is smaller by a factor of e
 
 
 class Experience:
@@ -23,7 +25,7 @@ class Experience:
         self.lengths = np.sqrt([scenario.frames for scenario in scenarios])
         self.doors = np.array([scenario.door for scenario in scenarios])
         self._neighbours = _neighbours(artifact)
-        self._judged_by, self._least_door_sizes = _door_sizes(artifact)
+        self._judged_by, self._door_losses = _door_sizes(artifact)
         self.take_view(door=False)
 
     def take_view(self, *, door: bool) -> None:
@@ -49,7 +51,7 @@ class Experience:
     def expected_errors(self, latencies: Floats, *, knows_camera: bool = False, smooth: bool = True) -> Floats:
         if self._door and not knows_camera:
             errors = at_latencies(self._table[:, self._judged_by], self._latencies[self._judged_by], latencies)
-            errors += _TOO_SMALL * self._least_door_sizes
+            errors += self._door_losses
         else:
             errors = at_latencies(self._table, self._latencies, latencies)
         expected, overall = self.belief @ errors, self.prior @ errors
@@ -70,16 +72,17 @@ def _neighbours(artifact: Artifact) -> Floats:
     return np.asarray(weights / weights.sum(1, keepdims=True))
 
 
-def _door_sizes(artifact: Artifact) -> tuple[Ints, Flags]:
-    """The combo by whose errors each is judged at an unknown door, and which are the door detector's least size.
+def _door_sizes(artifact: Artifact) -> tuple[Ints, Floats]:
+    """The combo by whose errors each is judged at an unknown door, and the points that it loses there for its size.
 
-    Real people need more pixels than the rendered ones of the bundled design. So the least size is too small for any,
-    and far ones need a size more. Near ones stay at the second size, since a larger one boxes their parts.
+    Real people need more pixels than the rendered ones of the bundled design. So far ones need a larger input than
+    the table says, and a real queue merges into one box at an input that would do for a rendered one.
     """
     combos = artifact.combos
-    judged_by, least = np.arange(len(combos)), np.zeros(len(combos), bool)
+    judged_by, losses = np.arange(len(combos)), np.zeros(len(combos))
     for index in np.flatnonzero(artifact.door_combos).tolist():
         family, size = combos[index].family, combos[index].size
-        below = [(other.size, at) for at, other in enumerate(combos) if other.family == family and other.size < size]
-        judged_by[index], least[index] = max(below)[1] if len(below) > 1 else index, not below
-    return judged_by, least
+        sizes = sorted((other.size, at) for at, other in enumerate(combos) if other.family == family)
+        below = [at for other, at in sizes[1:] if other * _MORE_PIXELS <= size]
+        judged_by[index], losses[index] = [index, *below][-1], _TOO_SMALL * max(np.log(_QUEUE_SIZE / size), 0)
+    return judged_by, losses

@@ -17,6 +17,7 @@ from sceneshift.selection.effort import (
     allowance_left,
     cheapest_within,
     felt_latencies,
+    least_door_rate,
     rates_between,
 )
 from sceneshift.selection.governor import Governor
@@ -35,7 +36,6 @@ _FIRST_RETIMING_SECONDS, _RETIMING_SECONDS = 3.0, 15.0  # of a combo that only i
 _PROBE_SECONDS, _EAGER_PROBE_SECONDS = 10.0, 1.0  # the second while people are in view and few have been checked
 _PROBE_SHARE, _EAGER_PROBE_SHARE = 0.01, 0.08  # of the time, at most
 _PROBE_FRAMES = 2  # of the budget's; no probe takes longer
-_DOOR_FPS = 25.0
 _DEAR_SHARE = 0.33  # of the best combo's CPU on every frame
 _PROBE_GAIN = 1.4  # a probe's input is at least this much larger than the running combo's
 
@@ -330,7 +330,7 @@ class Selector:
             rates = rates_between(self.source_fps, self.budget_fps)
             # A queue at a door is miscounted at a low rate, which the table's few walkers do not show.
             spared = self.at_door and needs.effort != "thrifty"
-            return [max(rate, min(_DOOR_FPS, self.source_fps)) for rate in rates] if spared else rates
+            return [max(rate, least_door_rate(self.source_fps)) for rate in rates] if spared else rates
         return [self.source_fps]
 
     def _decide(self, costs: Floats, *, incumbent: bool) -> int:

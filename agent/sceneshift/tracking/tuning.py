@@ -53,7 +53,7 @@ def for_doors(street: Tuning) -> Tuning:
         gate=11.0,
         weak_gate=6.5,
         flow_noise=0.1,
-        coast_seconds=0.5,
+        coast_seconds=0.3,
         coast_margin=0.07,  # or the flow would carry a shadow's box over the line with its owner
         edge_wander=0.45,
         duplicate_iou=0.38,

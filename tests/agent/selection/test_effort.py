@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import sceneshift as api
-from sceneshift.selection.effort import Cadence
+from sceneshift.selection.effort import Cadence, least_door_rate
 from sceneshift.selection.spot_checks import misses
 from tests.agent.selection.test_selector import Device
 from tests.agent.selection.test_specialists import OWN, combos, near, with_specialist
@@ -67,6 +67,14 @@ def test_frames_are_taken_evenly_at_the_mean_rate_and_an_outage_brings_no_burst(
         taken = [time for time in (start + times).tolist() if cadence.takes(time, rate, source_fps)]
         assert len(taken) == pytest.approx(20 * rate, abs=2)
         assert np.diff(taken).max() < 1 / rate + 1 / source_fps
+
+
+@pytest.mark.parametrize(("source_fps", "gap"), [(10, 1), (15, 1), (20, 1), (23.976, 2), (25, 2), (30, 2), (60, 5)])
+def test_a_door_skips_frames_only_while_no_gap_exceeds_a_twelfth_of_a_second(source_fps, gap):
+    cadence, rate = Cadence(), least_door_rate(source_fps)
+    taken = [index for index in range(600) if cadence.takes(index / source_fps, rate, source_fps)]
+    assert np.diff(taken).max() == gap
+    assert len(taken) < 1.06 * 600 / gap
 
 
 @pytest.mark.slow

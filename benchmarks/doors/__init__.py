@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from benchmarks.doors.alterations import Alteration
 from benchmarks.doors.clips import Door, Score, doors
 from benchmarks.doors.playing import play
 from benchmarks.figures import OURS, Figure, Lacking, Measured, Point, Table
@@ -50,11 +51,15 @@ def run(shared: Path) -> Iterator[Measured]:
     theirs = {(peer.name, pace): _peer(peer, wanted, slowdown) for peer in rivals for pace, slowdown in _PACES.items()}
     ours = {(OURS, pace): counted(tuple(wanted), bundled_artifact(), slow, None) for pace, slow in _PACES.items()}
     rows = ours | theirs
-    yield table(rows, wanted)
+    # On this machine the peers keep up with a camera, and so take every frame of it.
+    live = counted(tuple(wanted), bundled_artifact(), 1, None)
+    yield table({(OURS, "as a camera"): live} | rows, wanted)
     for (counter, pace), row in rows.items():
         total = row.score(ALL)
         yield Point(counter, row.cpu, 200 * total.found / (2 * total.found + total.errors), _PACES[pace] is not None)
     yield from _targets(rows, [door.name for door in wanted], [peer.name for peer in rivals])
+    yolo = rows[rivals[0].name, "every frame"]
+    yield Figure("as a camera: CPU time over YOLO26n's", live.cpu / yolo.cpu, at_most=0.33)
 
 
 def doors_at_hand() -> list[Door]:
@@ -68,11 +73,17 @@ def checked(wanted: list[Door]) -> list[Door]:
 
 
 @functools.cache
-def counted(cameras: tuple[Door, ...], artifact: Path, slowdown: float | None, combo: str | None) -> Row:
+def counted(
+    cameras: tuple[Door, ...],
+    artifact: Path,
+    slowdown: float | None,
+    combo: str | None,
+    alteration: Alteration | None = None,
+) -> Row:
     row, loaded = Row(), load_artifact(artifact).artifact
     for door in cameras:
         for clip in door.clips:
-            played = play(clip.file, door.line, loaded, slowdown, SelectionSettings(combo=combo))
+            played = play(clip.file, door.line, loaded, slowdown, SelectionSettings(combo=combo), alteration)
             row.findings.setdefault(door.name, []).extend(clip.findings(played.crossings))
             row.cpu_seconds += played.cpu_seconds
             row.seconds += played.results[-1].frame.captured

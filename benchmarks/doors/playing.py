@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.doors.alterations import Alteration
 from sceneshift.artifact.content import Artifact
 from sceneshift.capture.footage import open_footage
 from sceneshift.capture.playback import EveryFrame
@@ -49,21 +50,25 @@ def play(
     artifact: Artifact,
     slowdown: float | None = None,
     selection: SelectionSettings | None = None,
+    alteration: Alteration | None = None,
 ) -> Played:
     """Frame by frame, as `audit` counts. With a `slowdown` it is a camera on a simulated device, which drops frames.
 
     That device takes the artifact's stored latencies times the slowdown, so the counts repeat exactly.
     """
     played, runner = Played(), Runner()
-    counting = CountingSettings(lines=(line,) if line else ())
-    counter = PeopleCounter(counting, played.crossings.append)
-    health = HealthCheck(None, CaptureSettings(), counting, folder=None)
     clock = VirtualClock(artifact.profile, lambda _: slowdown or 1.0)
     with contextlib.closing(EveryFrame(open_footage(path))) as source:
+        line = alteration.line(line, source.size) if alteration and line else line
+        counting = CountingSettings(lines=(line,) if line else ())
+        counter = PeopleCounter(counting, played.crossings.append)
+        health = HealthCheck(None, CaptureSettings(), counting, folder=None)
         framing = FixedFraming(source.size, source.fps, live=slowdown is not None)
         pipeline = build_pipeline(artifact, selection or SelectionSettings(), framing, runner, clock=clock)
         clock.restart()
-        frames = iter(lambda: source.read(0), None)
+        frames: Iterator[Frame] = iter(lambda: source.read(0), None)
+        if alteration:
+            frames = (replace(frame, image=alteration.image(frame.image)) for frame in frames)
         for frame in _newest(frames, clock) if framing.live else frames:
             began = time.thread_time()
             result = track_frame(pipeline, runner, frame)

@@ -1,0 +1,50 @@
+"""The same crossings as another camera might have shown them, so that no result rests on a few lucky frames."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from sceneshift.counting.places import Line
+from sceneshift.values import Floats, Image, Size
+
+_ROLL_DEGREES, _ROLL_ZOOM = 10, 1.1
+
+
+@dataclass(frozen=True)
+class Alteration:
+    warp: Callable[[Size], Floats] = lambda _: np.eye(2, 3)
+    colours: Callable[[Image], Image] = lambda image: image
+
+    def image(self, image: Image) -> Image:
+        size = image.shape[1], image.shape[0]
+        warped = cv2.warpAffine(image, self.warp(size), size, borderMode=cv2.BORDER_REPLICATE)
+        return self.colours(np.asarray(warped, np.uint8))
+
+    def line(self, line: Line, size: Size) -> Line:
+        """In a mirror its ends change places, so that "in" stays "in"."""
+        warp = self.warp(size)
+        start, end = (np.c_[np.multiply(line.points, size), (1, 1)] @ warp.T / size).clip(0, 1).tolist()
+        ends = (end, start) if np.linalg.det(warp[:, :2]) < 0 else (start, end)
+        return Line(name=line.name, points=(tuple(ends[0]), tuple(ends[1])))
+
+
+def _mirror(size: Size) -> Floats:
+    return np.array([[-1.0, 0, size[0] - 1], [0, 1, 0]])
+
+
+def _roll(size: Size) -> Floats:
+    return np.asarray(cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), _ROLL_DEGREES, _ROLL_ZOOM), np.float64)
+
+
+def _dim_grey(image: Image) -> Image:
+    levels = (0.8 * 255 * np.linspace(0, 1, 256) ** 1.3).astype(np.uint8)
+    return np.asarray(cv2.cvtColor(cv2.LUT(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), levels), cv2.COLOR_GRAY2BGR))
+
+
+ALTERATIONS = {
+    "mirrored": Alteration(_mirror),
+    f"rolled by {_ROLL_DEGREES}°": Alteration(_roll),
+    "dim and grey": Alteration(colours=_dim_grey),
+}

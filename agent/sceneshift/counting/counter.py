@@ -194,6 +194,8 @@ class PeopleCounter:
                 person.adrift = True
                 self._withdraw(track.id, now, "masked", events)
             return False
+        if self._lines:
+            self._duplicates.see(track, now)
         if person is None:
             person = self._people[track.id] = _Person(now, now, point)
             events.append(("new", {"track": track.id, "box": [round(value, 1) for value in track.box]}))
@@ -212,8 +214,6 @@ class PeopleCounter:
         )
         for zone in self._zones:
             zone.move(track.id, step, margin, now, events)
-        if self._lines:
-            self._duplicates.see(track, now)
         for line in self._lines:
             line.move(track.id, step, track.box, margin, now, events)
         if self._lines and (hidden := self._hidden.see(track, point, company, now, self._watched_since)):

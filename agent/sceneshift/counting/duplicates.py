@@ -13,6 +13,7 @@ from sceneshift.values import Box, Track
 _TRAIL_SECONDS = 3.0
 _SAME_MOMENT_SECONDS = 0.35  # the closest queues are about twice as far apart
 _SAME_PLACE = 0.5  # of the smaller box
+_COUPLE_SECONDS = 0.5  # of both being detected; a second box on one person comes and goes
 _CROSSINGS_KEPT = 64
 
 
@@ -22,7 +23,7 @@ class _Position(NamedTuple):
 
 
 class Duplicates:
-    """Two who cross at one moment in one place are one, unless the detector has lately seen them apart."""
+    """Two who cross at one moment in one place are one, unless the detector has lately seen two there."""
 
     def __init__(self) -> None:
         self._trails: dict[int, deque[_Position]] = {}
@@ -55,7 +56,9 @@ def _are_one(first: Sequence[_Position], second: Sequence[_Position], time: floa
     if not _coincide(_box_at(first, time), _box_at(second, time)):
         return False
     ones, others = ({at: track.box for at, track in trail if not track.predicted} for trail in (first, second))
-    return all(_coincide(ones[at], others[at]) for at in ones.keys() & others.keys())
+    both = ones.keys() & others.keys()
+    period = min((trail[-1].time - trail[0].time) / max(len(trail) - 1, 1) for trail in (first, second))
+    return len(both) * period < _COUPLE_SECONDS and all(_coincide(ones[at], others[at]) for at in both)
 
 
 def _box_at(trail: Sequence[_Position], time: float) -> Box:

@@ -9,6 +9,10 @@ from tests.agent.counting.test_hidden_steps import crossings, walk
 WALKER = walk(1, 10, 40, 350)
 
 
+def glimpsed(sightings, *tenths):
+    return {tenth: replace(track, predicted=tenth not in tenths) for tenth, track in sightings.items()}
+
+
 def counted(*walks):
     return [track for track, _, _ in crossings(*walks)]
 
@@ -16,9 +20,9 @@ def counted(*walks):
 @pytest.mark.parametrize(
     "second",
     [
-        pytest.param(walk(2, 10, 40, 340, top=210), id="all the way"),
-        pytest.param(walk(2, 23, 29, 470), id="only at the line"),
-        pytest.param(walk(2, 10, 21, 345), id="lost before the line, where it would walk on unseen"),
+        pytest.param(glimpsed(walk(2, 10, 40, 340, top=210), 10, 22, 27), id="now and then"),
+        pytest.param(walk(2, 25, 28, 490), id="only at the line"),
+        pytest.param(glimpsed(walk(2, 10, 21, 345), 10, 21), id="lost before the line, where it would walk on unseen"),
     ],
 )
 def test_a_second_box_on_somebody_adds_no_crossing(second):
@@ -29,6 +33,8 @@ def test_a_second_box_on_somebody_adds_no_crossing(second):
     "second",
     [
         pytest.param(walk(2, 10, 40, 350, top=270), id="abreast"),
+        pytest.param(walk(2, 10, 40, 340), id="a couple, seen from the side"),
+        pytest.param(glimpsed(walk(2, 10, 40, 275, pace=150), 10, 24, 27), id="once seen apart"),
         pytest.param(walk(2, 10, 40, 325), id="at their heels"),
         pytest.param(walk(2, 10, 40, 275, pace=150), id="overtaking at the line"),
         pytest.param(walk(2, 15, 45, 350), id="half a second behind"),
@@ -43,6 +49,5 @@ def test_two_who_meet_on_the_line_both_count():
 
 
 def test_a_guessed_box_does_not_show_that_there_are_two():
-    guessed = {tenth: replace(track, predicted=True) for tenth, track in walk(2, 11, 19, 360, top=280).items()}
-    second = walk(2, 10, 40, 345) | guessed
-    assert counted(WALKER, second) == [1]
+    astray = walk(2, 10, 40, 345) | walk(2, 11, 19, 360, top=280)
+    assert counted(WALKER, glimpsed(astray, 10, 24, 27)) == [1]

@@ -1,4 +1,4 @@
-"""The doors again in a mirror, rolled, and dim and grey. DOOR_CLIPS and DOORS are as for the doors."""
+"""The doors again in a mirror, rolled, dim and grey, and trembling. DOOR_CLIPS and DOORS are as for the doors."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -7,19 +7,22 @@ import cv2
 import numpy as np
 
 from sceneshift.counting.places import Line
-from sceneshift.values import Floats, Image, Size
+from sceneshift.values import Floats, Frame, Image, Size
 
 _ROLL_DEGREES, _ROLL_ZOOM = 10, 1.1
+_TREMOR_RATES = (27.5, 17.5)  # radians a second, across and down
 
 
 @dataclass(frozen=True)
 class Alteration:
     warp: Callable[[Size], Floats] = lambda _: np.eye(2, 3)
     colours: Callable[[Image], Image] = lambda image: image
+    tremor: float = 0.0  # of the picture's sides, either way
 
-    def image(self, image: Image) -> Image:
-        size = image.shape[1], image.shape[0]
-        warped = cv2.warpAffine(image, self.warp(size), size, borderMode=cv2.BORDER_REPLICATE)
+    def image(self, frame: Frame) -> Image:
+        warp = self.warp(frame.size)
+        warp[:, 2] += self.tremor * np.sin(np.multiply(_TREMOR_RATES, frame.captured)) * frame.size
+        warped = cv2.warpAffine(frame.image, warp, frame.size, borderMode=cv2.BORDER_REPLICATE)
         return self.colours(np.asarray(warped, np.uint8))
 
     def line(self, line: Line, size: Size) -> Line:
@@ -47,4 +50,5 @@ ALTERATIONS = {
     "mirrored": Alteration(_mirror),
     f"rolled by {_ROLL_DEGREES}°": Alteration(_roll),
     "dim and grey": Alteration(colours=_dim_grey),
+    "trembling by 0.6%": Alteration(tremor=0.006),
 }

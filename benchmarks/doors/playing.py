@@ -68,7 +68,7 @@ def play(
         clock.restart()
         frames: Iterator[Frame] = iter(lambda: source.read(0), None)
         if alteration:
-            frames = (replace(frame, image=alteration.image(frame.image)) for frame in frames)
+            frames = (replace(frame, image=alteration.image(frame)) for frame in frames)
         for frame in _newest(frames, clock) if framing.live else frames:
             began = time.thread_time()
             result = track_frame(pipeline, runner, frame)

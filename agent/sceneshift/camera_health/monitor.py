@@ -1,5 +1,6 @@
 """Names what is wrong with a camera's pictures, once it has lasted. It has no thread, socket or file."""
 
+import math
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Sequence
 
@@ -66,7 +67,7 @@ class HealthMonitor:
         gap = _CHECK_SECONDS if self._checked_at is None else time - self._checked_at
         if gap >= _CHECK_SECONDS or (tracks and counting):
             person = min((track.box[3] for track in tracks), default=0) / frame.size[1]
-            steadiness = self._jolts.update(time, picture := thumbnail(), person)
+            steadiness = self._jolts.update(time, picture := thumbnail(), person, frame.size)
             if gap >= _CHECK_SECONDS:
                 self._checked_at = time
                 self._check(time, min(gap, _LONGEST_GAP_SECONDS), picture, measure(picture, tracks, frame.size))
@@ -82,7 +83,9 @@ class HealthMonitor:
 
     def _condition(self, steadiness: Steadiness, tracks: Sequence[Track]) -> Condition:
         blind = self._fault not in (None, "moved") or (self._blank and not tracks)
-        return Condition(self._fault, self._clock - self._began if self._fault else 0.0, blind, steadiness)
+        seconds = self._clock - self._began if self._fault else 0.0
+        shift = math.inf if steadiness == "steady" else self._jolts.shift
+        return Condition(self._fault, seconds, blind, steadiness, shift=shift)
 
     def _check(self, time: float, seconds: float, thumbnail: Image, now: Measures) -> None:
         self._clock += seconds

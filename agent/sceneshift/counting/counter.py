@@ -43,6 +43,7 @@ class _Person:
     last_seen: float
     point: Point
     adrift: bool = False  # `point` is not where their next step begins, as after a mask or a jolt
+    margin: float = 0.0  # pixels
     path: list[tuple[float, float, float]] = field(default_factory=list)  # seconds from first_seen, x, y
     path_seconds: float = _PATH_SECONDS
 
@@ -97,10 +98,11 @@ class PeopleCounter:
         self._condition = condition
         if condition.steadiness == "shifted":
             for track, person in self._people.items():
-                person.adrift = True
-                self._hidden.forget(track)
-                for line in self._lines:
-                    line.discard(track)
+                if self._is_carried(person):
+                    person.adrift = True
+                    self._hidden.forget(track)
+                    for line in self._lines:
+                        line.discard(track)
 
     def counts(self) -> Counts:
         blind = self._condition.blind
@@ -203,15 +205,14 @@ class PeopleCounter:
                 zone.appear(track.id, point, max(track.box[2:]), now)
         elif track.predicted and not self._by_flow:
             return True  # a guess must not carry over a line somebody who stopped short of it
-        if self._condition.steadiness == "jolted":
+        length = max(track.box[2:]) if self._view.door or self._view.turns else track.box[3]
+        margin = person.margin = self.settings.rules.margin * length
+        if self._condition.steadiness == "jolted" and self._is_carried(person):
             if not person.path:
                 person.visit(now, point)
                 person.adrift = True
             return True  # if the picture comes back, their whole step is counted then
         step = (point if person.adrift else person.point, point)
-        margin = self.settings.rules.margin * (
-            max(track.box[2:]) if self._view.door or self._view.turns else track.box[3]
-        )
         for zone in self._zones:
             zone.move(track.id, step, margin, now, events)
         for line in self._lines:
@@ -220,6 +221,10 @@ class PeopleCounter:
             self._count_hidden(track.id, hidden, events)
         person.visit(now, point)
         return True
+
+    def _is_carried(self, person: _Person) -> bool:
+        """By a jolt. A tremor that matters for somebody far cannot take somebody near over a line."""
+        return self._condition.shift >= person.margin / 2
 
     def _comes_from_nowhere(self, track: Track, now: float) -> bool:
         """Never at a door, where all tracks are short, and each begins where the one before did."""

@@ -3,6 +3,7 @@
 A box is always left, top, width, height, in source pixels counted from 0. It may reach outside the frame.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -142,6 +143,7 @@ class Condition:
     blind: bool = False  # people may be there unseen
     steadiness: Steadiness = "steady"
     doubts: tuple[Doubt, ...] = ()
+    shift: float = math.inf  # pixels: the furthest that a jolt has carried the picture, if that is known
 
 
 HEALTHY = Condition()

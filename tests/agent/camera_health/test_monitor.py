@@ -159,5 +159,12 @@ def test_a_bus_may_rock_a_little_while_near_people_step_off(camera, down, jolted
     assert any(condition.steadiness != "steady" for condition in conditions) == jolted
 
 
+@pytest.mark.parametrize(("down", "shift"), [(0.015, 0.015 * SIZE[1]), (0.08, np.inf), (0.3, np.inf)])
+def test_a_jolt_s_size_is_told_only_while_it_can_be_measured(camera, down, shift):
+    conditions = camera.shows(warped(ROOM, down=down), 2, step=0.04, tracks=[Track(1, (9, 9, 9, 20), (0, 0), 0.9)])
+    shifts = [condition.shift for condition in conditions if condition.steadiness != "steady"]
+    assert [shifts[0], shifts[-1]] == pytest.approx([shift, shift], rel=0.25)
+
+
 def test_a_camera_that_goes_on_moving_goes_on_counting(camera):
     assert {condition.steadiness for condition in camera.shows(panning, 12)[14:]} == {"steady"}

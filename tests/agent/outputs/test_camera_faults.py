@@ -3,6 +3,8 @@
 import csv
 import urllib.request
 
+import pytest
+
 from sceneshift.values import Condition
 from tests.support.contract import checked, heard
 from tests.support.programs import eventually, free_port, json_lines, sceneshift, succeeded
@@ -34,6 +36,13 @@ def test_a_shifted_picture_carries_nobody_over_a_line_and_their_next_crossing_co
 def test_who_really_crosses_during_a_jolt_is_counted_after_it(running, tmp_path):
     steps = (480, STEADY), (520, JOLTED), (540, STEADY)
     assert [event["direction"] for event in events_of(running, tmp_path, *steps)] == ["in"]
+
+
+@pytest.mark.parametrize(("shift", "directions"), [(3, ["in"]), (8, [])])
+def test_a_tremor_that_is_small_beside_a_person_loses_no_crossing(running, tmp_path, shift, directions):
+    jolted, shifted = (Condition(steadiness=word, shift=shift) for word in ("jolted", "shifted"))
+    steps = (450, jolted), (495, jolted), (505, shifted), (550, STEADY)
+    assert [event["direction"] for event in events_of(running, tmp_path, *steps)] == directions
 
 
 def test_a_moved_camera_s_crossings_are_marked(running, tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 
 from sceneshift.selection.orientation import Orientation
 from sceneshift.selection.selector import Selector
-from sceneshift.selection.view import Aim, Movement, ViewFinder, without_groups, without_slivers
+from sceneshift.selection.view import Aim, Movement, Places, ViewFinder, without_groups, without_slivers
 from sceneshift.values import Detections, Flags, Floats, Frame, Image, View, Viewpoint
 from sceneshift.values.family import Combo
 from sceneshift.values.jobs import JobResult
@@ -30,7 +30,7 @@ class Survey:
         self._selector, self._door = selector, artifact.door_combos
         self._sizes = np.array([combo.size for combo in artifact.combos])
         self._street = artifact.runnable_in(None) & [artifact.family_of(c).kind == "stride" for c in artifact.combos]
-        self._finder, self._orientation, self._aim = ViewFinder(), Orientation(), Aim()
+        self._finder, self._orientation, self._aim, self._places = ViewFinder(), Orientation(), Aim(), Places()
         self._probes = selector.explores and bool(self._door.any())
         self._may_turn = may_turn and selector.explores and bool(self._street.any())
         self._thumbnails: deque[tuple[float, Image]] = deque(maxlen=2)
@@ -124,7 +124,7 @@ class Survey:
         if self._orientation.turns:
             return  # lying on their sides, they would pass for people seen from above
         before, boxes = self._finder.view, without_groups(without_slivers(boxes, self._frame.size), walkers)
-        self._finder.add(self._frame.captured, boxes, self._frame.size, street_tracks)
+        self._finder.add(self._frame.captured, self._places.with_votes_left(boxes), self._frame.size, street_tracks)
         if (seen := self._finder.view) and seen.door != bool(before and before.door):
             height = float(np.median(boxes[:, 3])) / math.sqrt(math.prod(self._frame.size))
             self._selector.observe_view(height, door=seen.door)

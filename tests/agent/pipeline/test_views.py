@@ -79,6 +79,15 @@ def test_the_default_effort_saves_from_the_first_frame_until_a_probe_finds_peopl
     assert len(hard[-1].tracks) >= 5
 
 
+def test_a_poster_in_changing_light_does_not_make_a_door_a_street_for_good(artifact):
+    def picture_at(time):
+        draw(image := from_above(max(time - 15, 0)), Walker(60, 200, 130), 0)
+        return cv2.convertScaleAbs(image, alpha=0.8 + 0.2 * np.sin(4 * time) * (time < 15))
+
+    _, results = play(artifact, picture_at, 25)
+    assert results[-1].view.door
+
+
 def walkers_at(time):
     image = room()
     for walker in TWO_WALKERS:

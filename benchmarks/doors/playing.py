@@ -65,6 +65,7 @@ def play(
         health = HealthCheck(None, CaptureSettings(), counting, folder=None)
         framing = FixedFraming(source.size, source.fps, live=slowdown is not None)
         pipeline = build_pipeline(artifact, selection or SelectionSettings(), framing, runner, clock=clock)
+        pipeline.count_at(health.places)
         clock.restart()
         frames: Iterator[Frame] = iter(lambda: source.read(0), None)
         if alteration:

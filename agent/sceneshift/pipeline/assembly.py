@@ -7,10 +7,10 @@ from sceneshift.capture.source import Framing
 from sceneshift.pipeline.pipeline import Pipeline
 from sceneshift.pipeline.steps import warm_up
 from sceneshift.scene.analyser import SceneMatcher
-from sceneshift.scene.stillness import Polygon
 from sceneshift.selection.selector import Requirements, Selector
 from sceneshift.selection.settings import SelectionSettings
 from sceneshift.tracking.tracker import Tracker
+from sceneshift.values import Polygon
 from sceneshift.values.clock import Clock, LiveClock, VirtualClock
 from sceneshift.values.jobs import JobRunner
 

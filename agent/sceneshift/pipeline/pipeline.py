@@ -1,12 +1,13 @@
 """One camera's decisions: which detector a frame needs, and what its detections mean."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
 from sceneshift.scene.analyser import SceneAnalyser, SceneMatcher
 from sceneshift.scene.background import Background
-from sceneshift.scene.stillness import Polygon, Stillness
+from sceneshift.scene.stillness import Stillness
 from sceneshift.selection.band import Band, on_whole_frame
 from sceneshift.selection.crop import Crop
 from sceneshift.selection.selector import Selector
@@ -14,7 +15,7 @@ from sceneshift.selection.spot_checks import misses
 from sceneshift.selection.survey import Survey
 from sceneshift.tracking.camera_motion import CameraMotion, Motion
 from sceneshift.tracking.tracker import Tracker
-from sceneshift.values import Box, Demand, Floats, Frame, Image, Result, Size, Switch, Track, View, Viewpoint
+from sceneshift.values import Box, Demand, Floats, Frame, Image, Polygon, Result, Size, Switch, Track, View, Viewpoint
 from sceneshift.values.boxes import boxes_of
 from sceneshift.values.clock import Clock
 from sceneshift.values.family import Combo
@@ -166,6 +167,10 @@ class Pipeline:
             self._survey.recall(viewpoint)
             self._view = self._survey.view
 
+    def count_at(self, places: Sequence[Polygon]) -> None:
+        """The lines and zones, at any time. The detector is chosen for the people who come to those."""
+        self._survey.count_at(places, started=self._started)
+
     def thumbnail(self) -> Image:
         """Of the latest frame, for others who look at it. Their work is not charged to the pipeline's clock."""
         return self._summaries.thumbnail_of(self._frame) if self._thumbnail is None else self._thumbnail
@@ -235,7 +240,8 @@ class Pipeline:
     def _sample_scene(self) -> None:
         frame = self._frame
         if self._analyser and self._analyser.wants(frame.number):
-            self.selector.crowd.add_tracks(frame.captured, self._tracks, frame.size)
+            near = self._survey.of_interest(self._tracked) if self._tracks else ()
+            self.selector.crowd.add_tracks(frame.captured, list(compress(self._tracks, near)), frame.size)
             colours = self._summaries.colours_of(frame) if self._analyser.needs_colours else None
             if resemblance := self._analyser.add(frame.number, self._thumbnail_of(frame), colours):
                 self.selector.observe_scene(resemblance)

@@ -38,7 +38,7 @@ class HealthCheck:
         self._monitor = HealthMonitor(capture.camera.ignore_faults, _frozen_seconds(capture.camera))
         self._counting = bool(counting.lines or counting.zones)
         self._store = StoredView(folder, _setup(capture, counting)) if folder else None
-        self.viewpoint = StoredViewpoint(folder, _setup(capture, CountingSettings()))
+        self.viewpoint = StoredViewpoint(folder, _setup(capture, counting))
         self._next_poll = self._next_save = 0.0
         self._accepting = False
         self.fault: Fault | None = None
@@ -50,11 +50,13 @@ class HealthCheck:
 
     def _watch(self, counting: CountingSettings) -> None:
         places, masks = points_by_place(counting.zones, counting.lines), [mask.points for mask in counting.masks]
+        self.places = tuple(places.values())
         self._doubts.watch(places, masks, counting.rules.anchor_in)
 
     def redraw(self, capture: CaptureSettings, counting: CountingSettings) -> None:
         """Between two frames. Places that are drawn on a moved camera's picture accept it, and cure no other fault."""
         self._watch(counting)
+        self.viewpoint.change_setup(_setup(capture, counting))
         self._counting = bool(counting.lines or counting.zones)
         if self._store and self._store.setup != (setup := _setup(capture, counting)):
             self._store.setup, self._next_save = setup, 0.0

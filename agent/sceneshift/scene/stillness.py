@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from sceneshift.values import Flags, Image
+from sceneshift.values import Flags, Image, Polygon
 from sceneshift.values.thumbnails import THUMBNAIL_SIZE
 
 _EMPTY_FOR_SECONDS = 2.0
@@ -18,8 +18,6 @@ _FLICKER_AFTER_SECONDS = 0.9
 _FLICKER_MEMORY_SECONDS = 3.0
 _FLICKER_REACH = np.ones((3, 7), np.uint8)  # as far as a clock's next digit
 _MOST_FLICKER = 0.1  # of the picture; with more ignored, a newcomer could be missed
-
-Polygon = Sequence[tuple[float, float]]  # in shares of the picture's width and height
 
 
 class Stillness:

@@ -2,13 +2,15 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 
 from sceneshift.selection.orientation import Orientation
 from sceneshift.selection.selector import Selector
-from sceneshift.selection.view import Aim, Movement, Places, ViewFinder, without_groups, without_slivers
-from sceneshift.values import Detections, Flags, Floats, Frame, Image, View, Viewpoint
+from sceneshift.selection.view import Aim, Movement, ViewFinder, without_groups, without_slivers
+from sceneshift.selection.voters import CountedArea, Spots
+from sceneshift.values import Detections, Flags, Floats, Frame, Image, Polygon, View, Viewpoint
 from sceneshift.values.family import Combo
 from sceneshift.values.jobs import JobResult
 from sceneshift.values.turns import turned_boxes, turned_size
@@ -30,7 +32,8 @@ class Survey:
         self._selector, self._door = selector, artifact.door_combos
         self._sizes = np.array([combo.size for combo in artifact.combos])
         self._street = artifact.runnable_in(None) & [artifact.family_of(c).kind == "stride" for c in artifact.combos]
-        self._finder, self._orientation, self._aim, self._places = ViewFinder(), Orientation(), Aim(), Places()
+        self._finder, self._orientation, self._aim = ViewFinder(), Orientation(), Aim()
+        self._spots, self._area = Spots(), CountedArea()
         self._probes = selector.explores and bool(self._door.any())
         self._may_turn = may_turn and selector.explores and bool(self._street.any())
         self._thumbnails: deque[tuple[float, Image]] = deque(maxlen=2)
@@ -61,6 +64,18 @@ class Survey:
             self._orientation.turns = viewpoint.view.turns
             self._selector.observe_view(viewpoint.height, door=viewpoint.view.door)
 
+    def count_at(self, places: Sequence[Polygon], *, started: bool) -> None:
+        if places != self._area.places:
+            self._area = CountedArea(places)
+            if started:  # other people matter now
+                self._finder = ViewFinder(self._finder.view)
+
+    def of_interest(self, boxes: Floats) -> Flags:
+        """For the size of the input. A street's tracks are wanted everywhere, but a door's size suits only some."""
+        if self._selector.at_door and self._area.places:
+            return self._area.near(boxes, self._frame.size)
+        return np.ones(len(boxes), bool)
+
     def watch(self, frame: Frame, thumbnail: Image) -> None:
         """Call for every frame that is taken, before anything else."""
         self._frame, self._thumbnail = frame, thumbnail
@@ -84,14 +99,17 @@ class Survey:
             return None  # or a night of cars, cats and swaying trees would outvote the day's walkers
         if not (self._has_credit() and (movement := self.movement())):
             return None
+        near = movement.share > _NEAR_MOVEMENT
+        if self._finder.view and not (near or movement.reaches(self._area.approaches)):
+            return None
         untracked = movement.mostly_outside(tracked)
         others = self._door & [combo is not self._selector.combo for combo in self._selector.artifact.combos]
         if not (others.any() and (untracked or not self._selector.at_door)):
             return None
         # A camera that was tried on a desk and then mounted has a street's verdict, and a detector that sees nobody.
-        blind = not (self._selector.at_door or len(tracked))
+        blind = not self._selector.at_door and (near or not len(tracked))
         self._credit, self._eager = self._credit - 1, untracked and (self._finder.view is None or blind)
-        turn = 0 if movement.share > _NEAR_MOVEMENT else 1 if movement.share < _FAR_MOVEMENT else self._size_turn
+        turn = 0 if near else 1 if movement.share < _FAR_MOVEMENT else self._size_turn
         return self._nearest(others, PROBE_SIZES[turn]), 0
 
     def add_probe(self, done: JobResult, tracked: Floats) -> None:
@@ -103,7 +121,8 @@ class Survey:
     def _add_door_probe(self, found: Detections, tracked: Floats) -> None:
         boxes = self.movement().within(found.boxes[found.scores >= _VOTING_SCORE])
         if self._selector.at_door:
-            self._selector.crowd.add_probe(without_slivers(boxes, self._frame.size), tracked, self._frame.size)
+            whole = without_slivers(boxes[self.of_interest(boxes)], self._frame.size)
+            self._selector.crowd.add_probe(whole, tracked, self._frame.size)
         self._add_people(boxes, None if self._selector.at_door else tracked)
         self._size_turn = (self._size_turn + (not len(boxes))) % len(PROBE_SIZES)
 
@@ -123,8 +142,10 @@ class Survey:
             self._orientation.add_sightings(self._frame.captured, boxes, walkers)
         if self._orientation.turns:
             return  # lying on their sides, they would pass for people seen from above
+        if self._area.places and self._finder.view:  # for a first guess, anybody will do
+            boxes = boxes[self._area.near(boxes, self._frame.size)]
         before, boxes = self._finder.view, without_groups(without_slivers(boxes, self._frame.size), walkers)
-        self._finder.add(self._frame.captured, self._places.with_votes_left(boxes), self._frame.size, street_tracks)
+        self._finder.add(self._frame.captured, self._spots.with_votes_left(boxes), self._frame.size, street_tracks)
         if (seen := self._finder.view) and seen.door != bool(before and before.door):
             height = float(np.median(boxes[:, 3])) / math.sqrt(math.prod(self._frame.size))
             self._selector.observe_view(height, door=seen.door)

@@ -22,8 +22,6 @@ _DISSENT = 0.3  # the share of votes for a door at which a street is not settled
 _REMEMBERED = 150.0
 _TO_DOOR, _FROM_DOOR = 0.6, 0.3  # the shares of votes at which a verdict changes
 
-_SAME_PLACE, _VOTES_FOR_A_PLACE, _PLACES_KEPT = 0.6, 5, 16  # the first is an IoU
-
 _AIM_SECONDS, _AIM_MISSES = 1.0, 3
 _SAME_AIM = 0.35  # a correlation
 
@@ -92,24 +90,6 @@ class ViewFinder:
             self.view = View(door, feet=not (door and footless))
 
 
-class Places:
-    """Where boxes have voted. A poster seems to move at each change of light, and overnight would settle the view."""
-
-    def __init__(self) -> None:
-        self._boxes, self._votes = list[Floats](), list[int]()  # the latest last
-
-    def with_votes_left(self, boxes: Floats) -> Floats:
-        return boxes.compress([self._vote(box) for box in boxes], 0)
-
-    def _vote(self, box: Floats) -> bool:
-        overlaps, cast = ious(box[None], np.reshape(self._boxes, (-1, 4)))[0], 0
-        if overlaps.max(initial=0) > _SAME_PLACE:
-            known = int(overlaps.argmax())
-            box, cast = self._boxes.pop(known), self._votes.pop(known)
-        self._boxes, self._votes = [*self._boxes, box][-_PLACES_KEPT:], [*self._votes, cast + 1][-_PLACES_KEPT:]
-        return cast < _VOTES_FOR_A_PLACE
-
-
 class Aim:
     """Notices that a camera has been pointed elsewhere, by its picture's edges, which outlast a change of light."""
 
@@ -160,6 +140,9 @@ class Movement:
         """Whether each box has some."""
         parts = [self._changed[window] for window in self._windows(boxes)]
         return np.array([np.count_nonzero(part) > _MOVING_SHARE * part.size for part in parts], bool)
+
+    def reaches(self, area: Flags) -> bool:
+        return bool(np.count_nonzero(self._changed & area) >= _LEAST_MOTION)
 
     def mostly_outside(self, boxes: Floats) -> bool:
         rest = self._changed.copy()

@@ -1,6 +1,7 @@
 """How a camera sees people, on disk, so that the first person after a restart meets the right detector."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -23,7 +24,7 @@ class _Stored(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class StoredViewpoint:
-    """`setup` stands for the camera and its turn. Without a `folder` it lasts only as long as the process."""
+    """`setup` stands for the camera, its turn and its places. Without a `folder` it ends with the process."""
 
     def __init__(self, folder: Path | None, setup: str) -> None:
         self._path, self._setup, self._next_write = folder and folder / FILE_NAME, setup, 0.0
@@ -33,6 +34,11 @@ class StoredViewpoint:
             log.warning("%s, so the way that the camera sees people is learnt afresh", error)
             stored = None
         self.latest = self._written = stored.viewpoint if stored and stored.setup == setup else None
+
+    def change_setup(self, setup: str) -> None:
+        if setup != self._setup:
+            self._setup, self._written, self._next_write = setup, None, 0.0
+            self.latest = self.latest and replace(self.latest, edges=b"")  # it is no longer settled
 
     def note(self, time: float, viewpoint: Viewpoint) -> None:
         self.latest, old = viewpoint, self._written

@@ -29,12 +29,12 @@ def artifact():
     return load_artifact(bundled_artifact()).artifact
 
 
-def play(artifact, picture_at, seconds, viewpoint=None, **settings):
+def play(artifact, picture_at, seconds, viewpoint=None, places=lambda time: (), **settings):
     runner, size, results = Runner(), picture_at(0).shape[1::-1], []
     pipeline = build_pipeline(artifact, SelectionSettings(**settings), FixedFraming(size, FPS), runner)
     pipeline.recall(viewpoint)
     for index in range(round(seconds * FPS)):
-        time = index / FPS
+        pipeline.count_at(places(time := index / FPS))
         results.append(track_frame(pipeline, runner, Frame(index + 1, time, time, size, picture_at(time))))
         follow_up(pipeline, runner)
     return pipeline, results
@@ -86,6 +86,23 @@ def test_a_poster_in_changing_light_does_not_make_a_door_a_street_for_good(artif
 
     _, results = play(artifact, picture_at, 25)
     assert results[-1].view.door
+
+
+@pytest.mark.parametrize(("first_visitor", "line_drawn"), [(0, 0), (20, 0), (20, 19)])
+def test_people_who_pass_outside_do_not_make_a_door_a_street(artifact, first_visitor, line_drawn):
+    def picture_at(time):
+        visited = 0 < time - first_visitor < 6.5 or time > 29
+        image = from_above((time - first_visitor) % 29 * visited)
+        for number in range(3):
+            draw(image, Walker(20, 85, 75, 60), (time + 3.3 * number) % 10)
+        return image
+
+    def places(time):
+        return (((0.2, 0.7), (0.8, 0.7)),) * (time >= line_drawn)
+
+    _, results = play(artifact, picture_at, 38, places=places)
+    assert all(result.view.door for result in results[26 * FPS :])
+    assert results[-1].combo == "stride-door@272"
 
 
 def walkers_at(time):

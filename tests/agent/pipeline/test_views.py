@@ -19,6 +19,7 @@ from sceneshift.selection.settings import SelectionSettings
 from sceneshift.values import Frame, View
 from sceneshift.values.boxes import boxes_of, ious
 from sceneshift.values.turns import turned_boxes, turned_image
+from tests.support.programs import json_lines, sceneshift, succeeded
 from tests.support.scenes import SIZE, TWO_WALKERS, Walker, draw, from_above, picture, room
 
 FPS = 10
@@ -88,21 +89,34 @@ def test_a_poster_in_changing_light_does_not_make_a_door_a_street_for_good(artif
     assert results[-1].view.door
 
 
+def door_by_a_pavement(time, first_visitor):
+    """Two come in, and after 29 s one every 3 s. Others pass along the top all the while."""
+    visited = 0 < time - first_visitor < 6.5 or time > 29
+    image = from_above((time - first_visitor) % 29 * visited)
+    for number in range(3):
+        draw(image, Walker(20, 85, 75, 60), (time + 3.3 * number) % 10)
+    return image
+
+
 @pytest.mark.parametrize(("first_visitor", "line_drawn"), [(0, 0), (20, 0), (20, 19)])
 def test_people_who_pass_outside_do_not_make_a_door_a_street(artifact, first_visitor, line_drawn):
-    def picture_at(time):
-        visited = 0 < time - first_visitor < 6.5 or time > 29
-        image = from_above((time - first_visitor) % 29 * visited)
-        for number in range(3):
-            draw(image, Walker(20, 85, 75, 60), (time + 3.3 * number) % 10)
-        return image
-
     def places(time):
         return (((0.2, 0.7), (0.8, 0.7)),) * (time >= line_drawn)
 
-    _, results = play(artifact, picture_at, 38, places=places)
+    _, results = play(artifact, lambda time: door_by_a_pavement(time, first_visitor), 38, places=places)
     assert all(result.view.door for result in results[26 * FPS :])
     assert results[-1].combo == "stride-door@272"
+
+
+@pytest.mark.slow
+def test_the_command_finds_a_door_by_a_pavement(tmp_path):
+    writer = cv2.VideoWriter(str(video := tmp_path / "door.mp4"), cv2.VideoWriter.fourcc(*"mp4v"), FPS, SIZE)
+    for index in range(36 * FPS):
+        writer.write(door_by_a_pavement(index / FPS, 20))
+    writer.release()
+    (config := tmp_path / "door.toml").write_text('[[lines]]\nname = "door"\npoints = [[0.2, 0.7], [0.8, 0.7]]\n')
+    messages = json_lines(succeeded(sceneshift("run", video, "--config", config)).stdout)
+    assert [message for message in messages if "combo" in message][-1]["combo"] == "stride-door@272"
 
 
 def walkers_at(time):

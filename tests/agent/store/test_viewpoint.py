@@ -2,6 +2,10 @@ import shutil
 
 import pytest
 
+from sceneshift.capture.settings import CaptureSettings
+from sceneshift.counting.places import Line
+from sceneshift.counting.settings import CountingSettings
+from sceneshift.runtime.health_check import HealthCheck
 from sceneshift.store.viewpoint import FILE_NAME, StoredViewpoint
 from sceneshift.values import View, Viewpoint
 from tests.support.programs import ROOT
@@ -21,6 +25,20 @@ def test_the_first_verdict_is_written_at_once_and_later_ones_at_most_once_a_minu
         stored.note(time, viewpoint)
         on_disk.append(StoredViewpoint(tmp_path, "a").latest)
     assert on_disk == [DOOR, STREET, STREET, DOOR, DOOR]
+
+
+def test_new_places_unsettle_the_view_now_or_after_a_restart(tmp_path):
+    def started(*lines):
+        return HealthCheck(None, CaptureSettings(), CountingSettings(lines=lines), tmp_path)
+
+    health, settled = started(), Viewpoint(View(), 0.2, b"edges")
+    health.viewpoint.note(0, settled)
+    door = Line(name="door", points=((0, 0.5), (1, 0.5)))
+    assert (started().viewpoint.latest, started(door).viewpoint.latest) == (settled, None)
+    health.redraw(CaptureSettings(), CountingSettings(lines=(door,)))
+    assert (health.places, health.viewpoint.latest) == ((door.points,), Viewpoint(View(), 0.2))
+    health.viewpoint.note(1, DOOR)
+    assert started(door).viewpoint.latest == DOOR
 
 
 @pytest.mark.parametrize(

@@ -196,7 +196,7 @@ class PeopleCounter:
                 person.adrift = True
                 self._withdraw(track.id, now, "masked", events)
             return False
-        if self._lines:
+        if self._lines and self._view.door:  # from the side, two who walk abreast do share one place
             self._duplicates.see(track, now)
         if person is None:
             person = self._people[track.id] = _Person(now, now, point)

@@ -42,7 +42,7 @@ class Duplicates:
         """False if that person has just been counted under another id."""
         trail = tuple(self._trails.get(crossing.track, ()))
         if not trail or trail[-1].time - crossing.time > _TRAIL_SECONDS:
-            return True  # they lingered, and where they crossed is forgotten
+            return True  # where they crossed is not known
         for other, others_trail in self._counted:
             alike = (other.line, other.direction) == (crossing.line, crossing.direction)
             together = abs(other.time - crossing.time) < _SAME_MOMENT_SECONDS and other.track != crossing.track

@@ -19,6 +19,7 @@ _PACE_SECONDS = 0.5  # of watching somebody, before their pace is believed
 _LEAST_PACE = 0.25  # heights a second; walking is about 0.8
 _LEAST_WALK = 0.5  # heights
 _LEAST_COVER = 0.25  # of a box, by another
+_STILL_COVERED = 0.5
 _SIDE_REACH = 0.05  # of a person's height; a box stops a little short of the side that cuts it
 _SAME_CROSSING_SECONDS = 2.0
 _SAME_HEIGHT = 1.3  # the most by which one person's boxes differ, before and after they were hidden
@@ -38,11 +39,10 @@ class _Sighting:
     track: Track
     company: Sequence[Track]
 
-    @property
-    def covered(self) -> bool:
+    def covered_by(self, share: float = _LEAST_COVER) -> set[int]:
         _, _, width, height = box = self.track.box
-        others = (other.box for other in self.company if other.id != self.track.id)
-        return any(shared_area(box, other) >= _LEAST_COVER * width * height for other in others)
+        others = (other for other in self.company if other.id != self.track.id)
+        return {other.id for other in others if shared_area(box, other.box) >= share * width * height}
 
     def cut_off(self, size: Size) -> bool:
         left, top, width, height = self.track.box
@@ -83,7 +83,8 @@ class HiddenSteps:
             return None
         walk.start_judged = True
         pace = (point[0] - first.point[0]) / (now - first.time), (point[1] - first.point[1]) / (now - first.time)
-        if not (_is_walking(first.track, pace) and first.covered):
+        # A box that stays on the same person is round their arm or their bag, and has stepped out from nowhere.
+        if not (_is_walking(first.track, pace) and first.covered_by() - sighting.covered_by(_STILL_COVERED)):
             return None
         path = _moved(first.point, pace, -_BEFORE_SECONDS), first.point
         return HiddenStep(path, (first.time - _BEFORE_SECONDS, first.time))
@@ -95,7 +96,7 @@ class HiddenSteps:
             return None
         # At a door, where tracks follow the flow, a box on a seat takes on the pace of whoever covers it.
         walked = not door or math.dist(walk.first.point, last.point) > _LEAST_WALK * last.track.box[3]
-        if not (walked and _is_walking(last.track, last.track.velocity) and (last.covered or last.cut_off(size))):
+        if not (walked and _is_walking(last.track, last.track.velocity) and (last.covered_by() or last.cut_off(size))):
             return None
         path = last.point, _moved(last.point, last.track.velocity, _AFTER_SECONDS)
         return HiddenStep(path, (last.time, last.time + _AFTER_SECONDS))

@@ -14,7 +14,7 @@ def glimpsed(sightings, *tenths):
 
 
 def counted(*walks):
-    return [track for track, _, _ in crossings(*walks)]
+    return [track for track, _, _ in crossings(*walks, door=True)]
 
 
 @pytest.mark.parametrize(
@@ -42,6 +42,10 @@ def test_a_second_box_on_somebody_adds_no_crossing(second):
 )
 def test_two_people_count_twice_however_close(second):
     assert sorted(counted(WALKER, second)) == [1, 2]
+
+
+def test_on_a_street_somebody_who_is_glimpsed_beside_another_counts():
+    assert len(crossings(WALKER, walk(2, 25, 28, 490))) == 2
 
 
 def test_two_who_meet_on_the_line_both_count():

@@ -1,11 +1,13 @@
 """People are 40 by 100 pixels, walk right at 100 a second, and meet a line at x = 500."""
 
+from dataclasses import replace
+
 import msgspec
 import pytest
 
 from sceneshift.counting.counter import PeopleCounter
 from sceneshift.counting.settings import CountingSettings
-from sceneshift.values import Track
+from sceneshift.values import Track, View
 from tests.support.results import result
 
 LINE = {"name": "gate", "points": [[0.5, 1], [0.5, 0]]}
@@ -21,13 +23,14 @@ def bystander(x, number=9):
     return walk(number, 0, 100, x, pace=0)
 
 
-def crossings(*walks, ending=None, **settings):
+def crossings(*walks, ending=None, door=False, **settings):
     """A track is given up 4 seconds after its last sighting."""
     found = []
     counter = PeopleCounter(msgspec.convert({"lines": [LINE]} | settings, CountingSettings), found.append)
     for tenth in range(101):
         ended = [each[max(each)].id for each in walks if max(each) + 40 == tenth and not ending]
-        counter.update(result(tenth / 10, *(each[tenth] for each in walks if tenth in each), ended=ended))
+        seen = result(tenth / 10, *(each[tenth] for each in walks if tenth in each), ended=ended)
+        counter.update(replace(seen, view=View(door=door)))
     counter.end_all(ending or "shutdown")
     assert sum(counter.counts().lines["gate"]) == len(found)
     return [
@@ -71,6 +74,10 @@ def test_a_lost_camera_or_a_mask_carries_nobody_over():
 @pytest.mark.parametrize(("found_at", "x"), [(23, 480), (28, 530)])
 def test_one_person_under_two_ids_crosses_once(found_at, x):
     assert len(crossings(walk(1, 10, 20, 350), walk(2, found_at, 50, x), bystander(460), bystander(540, 8))) == 1
+
+
+def test_a_box_that_stays_on_somebody_has_not_stepped_out_from_behind_them():
+    assert crossings(walk(1, 0, 40, 440), walk(2, 10, 40, 530, top=190)) == [(1, "in", 0.6)]
 
 
 def test_two_who_were_seen_together_both_cross():

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sceneshift.camera_health.passages import Outline
-from sceneshift.values import Box, Flags, Result, Track
+from sceneshift.values import Box, Flags, Polygon, Result, Track
 from sceneshift.values.boxes import areas, boxes_of, intersections
 
 Anchor = tuple[float, float]  # in shares of a box
@@ -66,7 +65,7 @@ class _Walk:
 class Crossings:
     """Of one line."""
 
-    def __init__(self, ends: Outline, unmasked: Flags) -> None:
+    def __init__(self, ends: Polygon, unmasked: Flags) -> None:
         self._masked = ~unmasked
         self._ends, self._size, self._anchor = ends, (1, 1), (0.5, 1.0)
         self._walks: dict[int, _Walk] = {}

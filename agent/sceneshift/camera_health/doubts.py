@@ -13,11 +13,11 @@ from sceneshift.camera_health.breaks import Breaks
 from sceneshift.camera_health.crossings import Anchor, Crossings
 from sceneshift.camera_health.evidence import Evidence
 from sceneshift.camera_health.movers import changes, find_movers, lifted
-from sceneshift.camera_health.passages import Figures, Followers, Gate, Outline, filled
+from sceneshift.camera_health.passages import Figures, Followers, Gate, filled
 from sceneshift.camera_health.slips import Slips
 from sceneshift.camera_health.smears import Smears
 from sceneshift.camera_health.trails import Trails
-from sceneshift.values import HEALTHY, Condition, Doubt, DoubtKind, Flags, Image, Result, Size, Track, View
+from sceneshift.values import HEALTHY, Condition, Doubt, DoubtKind, Flags, Image, Polygon, Result, Size, Track, View
 from sceneshift.values.thumbnails import THUMBNAIL_SIZE
 
 Place = tuple[str, str]
@@ -64,7 +64,7 @@ _PADDING = 0.25  # of a box, for its person's limbs
 class _Watch:
     """The evidence about one place."""
 
-    def __init__(self, outline: Outline, unmasked: Flags, figures: Figures, trails: Trails) -> None:
+    def __init__(self, outline: Polygon, unmasked: Flags, figures: Figures, trails: Trails) -> None:
         self.gate = Gate(outline, unmasked, figures, trails)
         self.crossings = Crossings(outline, unmasked) if len(outline) == 2 else None
         self.inside = filled(outline) & unmasked if len(outline) > 2 else None
@@ -132,7 +132,7 @@ class Doubts:
     """It does no work on a frame that the detector was spared."""
 
     def __init__(self) -> None:
-        self._watches: dict[tuple[Place, Outline, tuple[Outline, ...]], _Watch] = {}
+        self._watches: dict[tuple[Place, Polygon, tuple[Polygon, ...]], _Watch] = {}
         self._breaks, self._slips, self._smears = Breaks(), Slips(), Smears()
         self._look: tuple[float, Image] | None = None
         self._look_seconds, self._glanced_at = 0.0, -math.inf
@@ -145,7 +145,7 @@ class Doubts:
         self.watch({}, (), lambda _: (0.5, 1.0))
 
     def watch(
-        self, places: Mapping[Place, Outline], masks: Sequence[Outline], anchor_in: Callable[[View], Anchor]
+        self, places: Mapping[Place, Polygon], masks: Sequence[Polygon], anchor_in: Callable[[View], Anchor]
     ) -> None:
         """A place that stays as it was keeps its evidence, unless the masks have changed."""
         self._anchor_in = anchor_in

@@ -12,10 +12,8 @@ import numpy as np
 
 from sceneshift.camera_health.movers import Mover
 from sceneshift.camera_health.trails import Trails
-from sceneshift.values import Flags, Floats, Floats32, Size, Track
+from sceneshift.values import Flags, Floats, Floats32, Polygon, Size, Track
 from sceneshift.values.thumbnails import THUMBNAIL_SIZE
-
-Outline = Sequence[tuple[float, float]]  # a line's ends or a zone's corners, in shares of the picture
 
 _REACH = 9  # pixels of the thumbnail on each side, within which motion is followed
 _BRISK_PIXELS = 4.0  # a point that goes further between two looks has no more say
@@ -104,7 +102,7 @@ class Figures:
 
 
 class Gate:
-    def __init__(self, outline: Outline, unmasked: Flags, figures: Figures, trails: Trails) -> None:
+    def __init__(self, outline: Polygon, unmasked: Flags, figures: Figures, trails: Trails) -> None:
         self._figures, self._trails = figures, trails
         offsets, beside = _line_offsets(outline) if len(outline) == 2 else _zone_offsets(outline)
         self.watched: Flags = (np.abs(offsets) <= _REACH) & beside & unmasked
@@ -224,12 +222,12 @@ def _is_over(motion: _Motion, time: float) -> bool:
     return whole or time - motion.seen_at > _OVER_SECONDS
 
 
-def filled(outline: Outline) -> Flags:
+def filled(outline: Polygon) -> Flags:
     corners = np.rint(np.multiply(outline, THUMBNAIL_SIZE) - 0.5).astype(np.int32)
     return np.asarray(cv2.fillPoly(np.zeros(THUMBNAIL_SIZE[::-1], np.uint8), [corners], (1,)) > 0)
 
 
-def _line_offsets(ends: Outline) -> tuple[Floats, Flags]:
+def _line_offsets(ends: Polygon) -> tuple[Floats, Flags]:
     """Each pixel's signed distance, and whether it lies between the ends."""
     (x1, y1), (x2, y2) = np.multiply(ends, THUMBNAIL_SIZE)
     ys, xs = np.mgrid[: THUMBNAIL_SIZE[1], : THUMBNAIL_SIZE[0]] + 0.5
@@ -238,7 +236,7 @@ def _line_offsets(ends: Outline) -> tuple[Floats, Flags]:
     return ((x2 - x1) * (ys - y1) - (y2 - y1) * (xs - x1)) / length, (along >= 0) & (along <= length)
 
 
-def _zone_offsets(corners: Outline) -> tuple[Floats, Flags]:
+def _zone_offsets(corners: Polygon) -> tuple[Floats, Flags]:
     """Where a zone reaches the picture's edge, people come in over that."""
     inside = np.pad(filled(corners), 1).view(np.uint8)
     depth, distance = (cv2.distanceTransform(side, cv2.DIST_L2, 0).astype(float) for side in (inside, 1 - inside))

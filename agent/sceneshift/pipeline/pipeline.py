@@ -169,7 +169,7 @@ class Pipeline:
 
     def count_at(self, places: Sequence[Polygon]) -> None:
         """The lines and zones, at any time. The detector is chosen for the people who come to those."""
-        self._survey.count_at(places, started=self._started)
+        self._survey.count_at(places)
 
     def thumbnail(self) -> Image:
         """Of the latest frame, for others who look at it. Their work is not charged to the pipeline's clock."""

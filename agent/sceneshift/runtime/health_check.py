@@ -37,8 +37,9 @@ class HealthCheck:
         self._label = f"camera {name}" if name else "camera"
         self._monitor = HealthMonitor(capture.camera.ignore_faults, _frozen_seconds(capture.camera))
         self._counting = bool(counting.lines or counting.zones)
-        self._store = StoredView(folder, _setup(capture, counting)) if folder else None
-        self.viewpoint = StoredViewpoint(folder, _setup(capture, counting))
+        setup = _setup(capture, counting)
+        self._store = StoredView(folder, setup) if folder else None
+        self.viewpoint = StoredViewpoint(folder, setup)
         self._next_poll = self._next_save = 0.0
         self._accepting = False
         self.fault: Fault | None = None
@@ -56,9 +57,10 @@ class HealthCheck:
     def redraw(self, capture: CaptureSettings, counting: CountingSettings) -> None:
         """Between two frames. Places that are drawn on a moved camera's picture accept it, and cure no other fault."""
         self._watch(counting)
-        self.viewpoint.change_setup(_setup(capture, counting))
+        setup = _setup(capture, counting)
+        self.viewpoint.change_setup(setup)
         self._counting = bool(counting.lines or counting.zones)
-        if self._store and self._store.setup != (setup := _setup(capture, counting)):
+        if self._store and self._store.setup != setup:
             self._store.setup, self._next_save = setup, 0.0
             self._accepting |= self.fault == "moved"
 

@@ -84,5 +84,6 @@ def _door_sizes(artifact: Artifact) -> tuple[Ints, Floats]:
         family, size = combos[index].family, combos[index].size
         sizes = sorted((other.size, at) for at, other in enumerate(combos) if other.family == family)
         below = [at for other, at in sizes[1:] if other * _MORE_PIXELS <= size]
-        judged_by[index], losses[index] = [index, *below][-1], _TOO_SMALL * max(np.log(_QUEUE_SIZE / size), 0)
+        judged_by[index] = below[-1] if below else index
+        losses[index] = _TOO_SMALL * max(np.log(_QUEUE_SIZE / size), 0)
     return judged_by, losses

@@ -64,10 +64,10 @@ class Survey:
             self._orientation.turns = viewpoint.view.turns
             self._selector.observe_view(viewpoint.height, door=viewpoint.view.door)
 
-    def count_at(self, places: Sequence[Polygon], *, started: bool) -> None:
+    def count_at(self, places: Sequence[Polygon]) -> None:
         if places != self._area.places:
             self._area = CountedArea(places)
-            if started:  # other people matter now
+            if self._thumbnails:  # it has been watching, and other people matter now
                 self._finder = ViewFinder(self._finder.view)
 
     def of_interest(self, boxes: Floats) -> Flags:

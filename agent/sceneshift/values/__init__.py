@@ -21,7 +21,7 @@ Size = tuple[int, int]  # width, height
 Box = tuple[float, float, float, float]
 Fault = Literal["covered", "blurred", "frozen", "dark", "dazzled", "moved"]
 DoubtKind = Literal["missing_people", "extra_people", "too_slow", "damaged_picture"]
-Polygon = Sequence[tuple[float, float]]  # in shares of the picture's width and height
+Polygon = Sequence[tuple[float, float]]  # corners, or a line's ends, in shares of the picture's sides
 Steadiness = Literal["steady", "jolted", "shifted"]  # the last is a jolt's end, if the picture did not come back
 
 

@@ -35,9 +35,9 @@ from sceneshift_design.datasets.sequence import Sequence, open_sequence
 from sceneshift_design.design.compiler import Compiler, with_notes
 from sceneshift_design.design.design import Options
 from sceneshift_design.profiles import completed
-from sceneshift_design.specialists.fine_tuning import BASE, fine_tune_on, read_photos
+from sceneshift_design.specialists.fine_tuning import fine_tune_on, read_photos
 from sceneshift_design.specialists.groups import Group
-from sceneshift_design.specialists.planning import input_sizes, plan_fine_tuning
+from sceneshift_design.specialists.planning import STREET_BASE, input_sizes, plan_fine_tuning
 from sceneshift_design.specialists.specialiser import Specialiser
 from sceneshift_design.sweep import cache
 from sceneshift_design.sweep.recording import Recording
@@ -61,11 +61,14 @@ class OneNetwork(Specialiser):
     def train(
         self, groups: dict[int, Group], sequences: list[Sequence], recordings: list[Recording], fps: float
     ) -> dict[int, Family]:
-        base = bundled_families()[BASE]
+        base = bundled_families()[STREET_BASE]
         profile = completed(self._compiler.profile, [base])
-        sizes = {number: input_sizes(group, recordings, profile, fps) for number, group in groups.items()}
+        sized = {
+            number: msgspec.structs.replace(base, sizes=input_sizes(base, group, recordings, profile, fps))
+            for number, group in groups.items()
+        }
         jobs = [
-            plan_fine_tuning("one network", group.training, sequences, sizes[number][-1], 60 * CORE_MINUTES, 1)
+            plan_fine_tuning("one network", sized[number], group.training, sequences, 60 * CORE_MINUTES, 1)
             for number, group in groups.items()
         ]
 
@@ -75,9 +78,7 @@ class OneNetwork(Specialiser):
             return {"model": np.frombuffer(fine_tune_on(photos, replace(jobs[0], key=key)), np.uint8)}
 
         weights = cache.remembered(key := cache.key_of(*(job.key for job in jobs)), trained)["model"].tobytes()
-        return {
-            n: msgspec.structs.replace(base, name=f"shared-{n + 1}", sizes=sizes[n], weights=weights) for n in groups
-        }
+        return {n: msgspec.structs.replace(sized[n], name=f"shared-{n + 1}", weights=weights) for n in groups}
 
 
 def run(shared: Path) -> Iterator[Figure]:

@@ -74,11 +74,15 @@ def picture(time=0.0, walkers=TWO_WALKERS, size=SIZE, seed=0):
     return cv2.GaussianBlur(image, (3, 3), 0)
 
 
+def visitors_place(number, time, size=SIZE):
+    return np.array([(0.4 + 0.2 * (number % 2)) * size[0], size[1] * (0.5 + 260 / 360 * (time - 3 * number - 2))])
+
+
 def from_above(time, size=SIZE):
     """A doorway at arm's length. Somebody walks down the picture every 3 s, and crosses its middle at 2, 5, 8 s…"""
     image, unit = background(size), size[1] / 360
     for number in range(max(int(time / 3) - 1, 0), int(time / 3) + 1):
-        centre = np.array([(0.4 + 0.2 * (number % 2)) * size[0], size[1] / 2 + 260 * unit * (time - 3 * number - 2)])
+        centre = visitors_place(number, time, size)
         coat, swing = TWO_WALKERS[number % 2].shirt, 22 * np.sin(7 * time)
         sleeve = tuple(0.7 * part for part in coat)
         for offset, axes, colour in (

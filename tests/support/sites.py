@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tests.support.scenes import SIZE, Walker, picture, write_sequence
+from tests.support.scenes import SIZE, Walker, from_above, picture, visitors_place, write_sequence
 
 WALKERS = (Walker(60, 330, 170, 30), Walker(420, 250, 130, -25, (140, 80, 30)))
 
@@ -38,4 +38,16 @@ def write_shots(folder, *shots, frames=90, fps=10):
         lines += [",".join([str(int(f) + number * frames), str(int(i) + 2 * number), *rest]) for f, i, *rest in rows]
     writer.release()
     (folder / "gt/gt.txt").write_text("\n".join(lines))
+    return folder
+
+
+def write_doorway(folder, frames=150, fps=10):
+    """`from_above` as a labelled sequence."""
+    write_shots(folder, from_above, frames=frames, fps=fps)
+    rows = []
+    for index in range(frames):
+        x, y = visitors_place(number := round((index / fps - 2) / 3), index / fps)
+        if 0 < y < SIZE[1]:
+            rows.append(f"{index + 1},{number + 1},{x - 78},{y - 55:.1f},158,112,1,1,1\n")
+    (folder / "gt/gt.txt").write_text("".join(rows))
     return folder

@@ -12,7 +12,7 @@ _CROWD_SPREAD = np.array([0.35, 0.5])  # of the logarithms of size and pace
 _CROWD_TRUST = 0.7  # the weight that goes to the scenarios with like people
 _SIZE_SPREAD = 0.22  # of the logarithm of the input size: about one step between sizes
 _MORE_PIXELS = 1.2  # the least ratio of the input for real people to that for rendered ones
-_QUEUE_SIZE = 272  # the least input that keeps the people of a real queue apart
+QUEUE_SIZE = 272  # the least input that keeps the people of a real queue apart
 _TOO_SMALL = 19.0  # points of error, for an input that is smaller by a factor of e
 
 
@@ -85,5 +85,5 @@ def _door_sizes(artifact: Artifact) -> tuple[Ints, Floats]:
         sizes = sorted((other.size, at) for at, other in enumerate(combos) if other.family == family)
         below = [at for other, at in sizes[1:] if other * _MORE_PIXELS <= size]
         judged_by[index] = below[-1] if below else index
-        losses[index] = _TOO_SMALL * max(np.log(_QUEUE_SIZE / size), 0)
+        losses[index] = _TOO_SMALL * max(np.log(QUEUE_SIZE / size), 0)
     return judged_by, losses

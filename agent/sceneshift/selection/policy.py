@@ -45,7 +45,7 @@ class Policy:
         self._away = 0.0  # from the design's own scenes, 0..1: the weight of the fallback
         self._adjustments = table.adjustments.to_numpy()
         self._radii = np.maximum([scenario.radius for scenario in scenarios], _LEAST_RADIUS)
-        self._door_combos = artifact.door_combos
+        self._general_door_combos = artifact.door_combos & artifact.runnable_in(None)
         # A design that knows only doors has one way to choose a size, whatever the view.
         self._only_doors = bool((self._fallback or self._own).doors.all())
         self._take_view(door=self._only_doors)
@@ -140,7 +140,7 @@ class Policy:
 
     def _allow(self) -> None:
         runnable = self._artifact.runnable_in(self._specialist.scenarios[0] if self._specialist else None)
-        for_streets = runnable & ~self._door_combos
+        for_streets = runnable & ~self._general_door_combos
         self.runnable = runnable if self.door or not for_streets.any() else for_streets
 
     def _choose_specialist(self, likest: int, resemblance: Resemblance) -> bool:

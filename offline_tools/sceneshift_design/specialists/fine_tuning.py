@@ -1,20 +1,24 @@
 """Trains one specialist, in whichever process is given the job. It resumes from its checkpoint in that one's cache."""
 
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sceneshift.scene.background import Background
+from sceneshift.values import Frame, Image
 from sceneshift.values.family import shaped_input
+from sceneshift.values.history import History, with_changes
 from sceneshift_design.datasets.sequence import Sequence
 from sceneshift_design.sweep import cache
 from sceneshift_design.training.export import int8_model
 from sceneshift_design.training.footage import photo_of_frame
 from sceneshift_design.training.photos import Photo
 from sceneshift_design.training.recipes import mosaics_of
+from sceneshift_design.training.shapes import SHAPES
 from sceneshift_design.training.weights import Checkpoint, bundled_weights, load_checkpoint, save_checkpoint
 
-BASE = "stride-s"
 RECIPE = "site-mosaics/2"
 """Part of the cache's key, in place of the code's digest, since hours of training are not redone for a comment."""
 
@@ -22,6 +26,7 @@ _MOST_FRAMES = 500
 _RATE = 0.4
 # A few minutes are few steps. Small batches, and a stem that stays as it is, make about twice as many.
 _BATCH, _FROZEN_LAYERS = 4, 3
+_DOOR_RATE, _DOOR_BATCH = 0.2, 8  # its pictures are smaller, and it has less to unlearn
 _EXPORT_PICTURES = 48
 
 
@@ -35,6 +40,7 @@ class Footage:
 class FineTuning:
     name: str
     key: str
+    base: str  # the bundled network that it starts from
     footage: list[Footage]
     sizes: tuple[int, ...]  # the inputs to train for
     seconds: float
@@ -63,10 +69,11 @@ def fine_tune_on(photos: list[Photo], job: FineTuning) -> bytes:
 
     path = cache.cache_directory() / f"{job.key}.checkpoint.npz"
     path.parent.mkdir(parents=True, exist_ok=True)
-    checkpoint = load_checkpoint(path) if path.exists() else Checkpoint(bundled_weights(BASE), {})
+    checkpoint = load_checkpoint(path) if path.exists() else Checkpoint(bundled_weights(job.base), {})
     if checkpoint.seconds:
         _report(f"{job.name}: resuming at minute {checkpoint.seconds / 60:.1f}")
-    plan = Plan(job.seconds, _RATE, _BATCH, zooms=(min(job.sizes) / max(job.sizes), 1.0), frozen_layers=_FROZEN_LAYERS)
+    rate, batch = (_DOOR_RATE, _DOOR_BATCH) if SHAPES[job.base].history else (_RATE, _BATCH)
+    plan = Plan(job.seconds, rate, batch, zooms=(min(job.sizes) / max(job.sizes), 1.0), frozen_layers=_FROZEN_LAYERS)
     if torch.cuda.is_available():
         plan = replace(plan, device="cuda", workers=job.cores - 1)
     else:
@@ -88,12 +95,28 @@ def read_photos(job: FineTuning) -> list[Photo]:
     for each in job.footage:
         source, labels = each.sequence.footage, each.sequence.labels
         scale = float(np.sqrt(np.prod(shaped_input(max(job.sizes), source.size)) / np.prod(source.size)))
-        # A seek can land on another frame than the labels are of.
-        images = replace(source, seekable=False).images_at(each.frames)
-        for index, image in zip(each.frames, images, strict=True):
+        for index, image, history in _frames(each, with_history=SHAPES[job.base].history):
             rows = labels.rows_of(index + 1)
-            photos.append(photo_of_frame(image, labels.boxes[rows], labels.scored[rows], scale))
+            photo = photo_of_frame(image, labels.boxes[rows], labels.scored[rows], scale)
+            changes = with_changes(photo.image, history)[..., 3:].copy() if history else None
+            photos.append(replace(photo, changes=changes))
     return photos
+
+
+def _frames(footage: Footage, *, with_history: bool) -> Iterator[tuple[int, Image, History | None]]:
+    """A background is learnt from every frame, as the agent's is."""
+    source, labels, wanted = footage.sequence.footage, footage.sequence.labels, set(footage.frames)
+    background = Background() if with_history and not source.stills else None
+    indices = list(range(max(wanted) + 1)) if background else footage.frames
+    # A seek can land on another frame than the labels are of.
+    for index, image in zip(indices, replace(source, seekable=False).images_at(indices), strict=True):
+        history = None
+        if background:
+            time = index / source.fps
+            history = background.history(Frame(index + 1, time, time, source.size, image))
+            background.people = labels.boxes[labels.rows_of(index + 1)]
+        if index in wanted:
+            yield index, image, history
 
 
 def _report(line: str) -> None:

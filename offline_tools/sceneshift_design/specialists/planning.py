@@ -1,4 +1,4 @@
-"""What each group's specialist is trained on, at which input sizes, and for how long."""
+"""What each group's specialist starts from and is trained on, at which input sizes, and for how long."""
 
 import hashlib
 from collections import abc
@@ -6,15 +6,18 @@ from importlib.resources import files
 
 import numpy as np
 
-from sceneshift.detectors.kinds import STRIDE_SIZES
+from sceneshift.detectors.kinds import bundled_families
+from sceneshift.selection.experience import QUEUE_SIZE
+from sceneshift.values.family import Family
 from sceneshift.values.profile import Profile
 from sceneshift_design.datasets.sequence import Sequence
 from sceneshift_design.specialists import fine_tuning
-from sceneshift_design.specialists.fine_tuning import BASE, FineTuning
+from sceneshift_design.specialists.fine_tuning import FineTuning
 from sceneshift_design.specialists.groups import Group, Span, part_of
 from sceneshift_design.sweep import cache
 from sceneshift_design.sweep.recording import Recording
 
+STREET_BASE, DOOR_BASE = "stride-s", "stride-door"
 _ENOUGH_PIXELS = 40  # along a small person's longer side; a larger input finds nobody more
 _SMALL_PEOPLE = 25  # the percentile of size
 _LEAST_TRAINED_SHARE = 0.5  # of the largest input; the smaller ones are for a board under load
@@ -24,28 +27,49 @@ def is_learnable(group: Group, recordings: abc.Sequence[Recording]) -> bool:
     return all(len(_relative_sizes(spans, recordings)) for spans in (group.training, group.held_out))
 
 
-def input_sizes(group: Group, recordings: abc.Sequence[Recording], profile: Profile, fps: float) -> tuple[int, ...]:
+def choose_bases(groups: dict[int, Group], recordings: abc.Sequence[Recording], room: int) -> dict[int, Family]:
+    """The door detector for video of a door. It is larger, so only as often as `room` bytes allow, longest first."""
+    street, door = (bundled_families()[name] for name in (STREET_BASE, DOOR_BASE))
+    frames_at_doors = {
+        number: sum(len(span) for span in group.training if _is_door_video(recordings[span.recording]))
+        for number, group in groups.items()
+    }
+    doors = [n for n, group in groups.items() if 2 * frames_at_doors[n] > sum(map(len, group.training))]
+    fitting = (room - len(groups) * len(street.weights)) // (len(door.weights) - len(street.weights))
+    chosen = sorted(doors, key=lambda number: -frames_at_doors[number])[: max(fitting, 0)]
+    return {number: door if number in chosen else street for number in groups}
+
+
+def _is_door_video(recording: Recording) -> bool:
+    return recording.door_view and not recording.stills
+
+
+def input_sizes(
+    base: Family, group: Group, recordings: abc.Sequence[Recording], profile: Profile, fps: float
+) -> tuple[int, ...]:
     """Up to the one that shows the small people well, or the largest that fits the budget."""
     small = np.percentile(_relative_sizes(group.training, recordings), _SMALL_PEOPLE)
     videos = [recording for span in group.shots if not (recording := recordings[span.recording]).stills]
     fps = min(fps, max((video.fps for video in videos), default=fps))
-    sizes = [STRIDE_SIZES[0]]
-    for size in STRIDE_SIZES[1:]:
-        if small * sizes[-1] * 0.6**0.5 >= _ENOUGH_PIXELS or profile.frame_seconds(f"{BASE}@{size}") * fps > 1:
+    sizes = [base.sizes[0]]
+    for size in base.sizes[1:]:
+        enough = small * sizes[-1] * 0.6**0.5 >= _ENOUGH_PIXELS and not (base.takes_history and size <= QUEUE_SIZE)
+        if enough or profile.frame_seconds(base.combo_name(size)) * fps > 1:
             break
         sizes.append(size)
     return tuple(sizes)
 
 
 def plan_fine_tuning(
-    name: str, spans: list[Span], sequences: abc.Sequence[Sequence], largest: int, seconds: float, cores: int
+    name: str, base: Family, spans: list[Span], sequences: abc.Sequence[Sequence], seconds: float, cores: int
 ) -> FineTuning:
+    """`base` has only the sizes that the specialist will."""
     frames = [(sequences[span.recording], range(span.start, span.stop)) for span in spans]
-    sizes = tuple(size for size in STRIDE_SIZES if _LEAST_TRAINED_SHARE * largest <= size <= largest)
-    start = hashlib.sha256((files("sceneshift_models") / f"{BASE}.npz").read_bytes()).digest()
+    sizes = tuple(size for size in base.sizes if size >= _LEAST_TRAINED_SHARE * base.sizes[-1])
+    start = hashlib.sha256((files("sceneshift_models") / f"{base.name}.npz").read_bytes()).digest()
     content = [(sequence.digest, sequence.labels.digest, indices) for sequence, indices in frames]
     key = cache.key_of("specialist", fine_tuning.RECIPE, start, content, sizes, seconds)
-    return FineTuning(name, key, fine_tuning.sampled(frames), sizes, seconds, cores)
+    return FineTuning(name, key, base.name, fine_tuning.sampled(frames), sizes, seconds, cores)
 
 
 def _relative_sizes(spans: list[Span], recordings: abc.Sequence[Recording]) -> list[float]:

@@ -18,10 +18,16 @@ from sceneshift_design.design.compiler import Compiler
 from sceneshift_design.design.design import Options, design_in_groups, in_design_order
 from sceneshift_design.design.pruning import pruned
 from sceneshift_design.profiles import completed
-from sceneshift_design.specialists.fine_tuning import BASE, FineTuning, fine_tune
+from sceneshift_design.specialists.fine_tuning import FineTuning, fine_tune
 from sceneshift_design.specialists.groups import Group, find_groups, group_numbers, part_of
 from sceneshift_design.specialists.measuring import measure, with_specialist
-from sceneshift_design.specialists.planning import input_sizes, is_learnable, plan_fine_tuning
+from sceneshift_design.specialists.planning import (
+    STREET_BASE,
+    choose_bases,
+    input_sizes,
+    is_learnable,
+    plan_fine_tuning,
+)
 from sceneshift_design.sweep import cache
 from sceneshift_design.sweep.recording import Recording
 from sceneshift_design.sweep.sweep import sweep
@@ -48,9 +54,8 @@ class Specialiser:
         if taken := [family.name for family in compiler.families if family.name.startswith(_PREFIX)]:
             raise BadInput(f"{taken[0]}: names that begin with {_PREFIX} are kept for --specialise; rename it")
         self._compiler, self._minutes, self._scheduler = compiler, minutes, scheduler
-        self._base = bundled_families()[BASE]
-        room = ROOM_FOR_WEIGHTS - sum(len(family.weights) for family in compiler.families)
-        self._most = min(room // len(self._base.weights), MOST_SPECIALISTS)
+        self._room = ROOM_FOR_WEIGHTS - sum(len(family.weights) for family in compiler.families)
+        self._most = min(self._room // len(bundled_families()[STREET_BASE].weights), MOST_SPECIALISTS)
         if self._most < 1:
             raise BadInput("the detectors leave the artifact no room for a specialist; name fewer in --detectors")
 
@@ -91,14 +96,16 @@ class Specialiser:
         """Groups train side by side as far as there are workers, and the turns share the minutes."""
         if not groups:
             return {}
-        workers, profile = worker_count(self._scheduler), completed(self._compiler.profile, [self._base])
+        workers, bases = worker_count(self._scheduler), choose_bases(groups, recordings, self._room)
+        profile = completed(self._compiler.profile, list(bases.values()))
         seconds = 60 * self._minutes / -(-len(groups) // workers)
         cores = 1 if self._scheduler else max(workers // len(groups), 1)
-        sizes = {number: input_sizes(group, recordings, profile, fps) for number, group in groups.items()}
         jobs: dict[int, FineTuning] = {}
         for number, group in groups.items():
             name = f"{_PREFIX}{number + 1}"
-            jobs[number] = plan_fine_tuning(name, group.training, sequences, sizes[number][-1], seconds, cores)
+            sizes = input_sizes(bases[number], group, recordings, profile, fps)
+            bases[number] = msgspec.structs.replace(bases[number], sizes=sizes)
+            jobs[number] = plan_fine_tuning(name, bases[number], group.training, sequences, seconds, cores)
             done = (
                 "trained already" if cache.is_cached(jobs[number].key) else f"training for {seconds / 60:.3g} minutes"
             )
@@ -109,7 +116,7 @@ class Specialiser:
             log.info("%s is trained", job.name)
         return {
             number: msgspec.structs.replace(
-                self._base, name=job.name, sizes=sizes[number], weights=cache.load(job.key)["model"].tobytes()
+                bases[number], name=job.name, weights=cache.load(job.key)["model"].tobytes()
             )
             for number, job in jobs.items()
         }

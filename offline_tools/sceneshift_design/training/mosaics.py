@@ -132,11 +132,13 @@ class Mosaics:
         linear = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]]) @ linear
         shift = room / 2 - linear @ centre
         warp = np.c_[linear, shift + linear.sum(1) / 2 - 0.5]  # OpenCV counts from the first pixel's centre
-        tile = cv2.warpAffine(photo.image, warp, room.astype(int).tolist(), borderValue=(114, 114, 114))
         people = self._people_in(photo, _warped(photo.boxes, linear, shift), room, turned=bool(angle))
         ignored = in_view(_warped(photo.ignored, linear, shift), np.zeros(len(photo.ignored), bool), room)
         ignored[:, TRUST] = 0
-        return cast(Image, tile), np.vstack([people, ignored])
+        return self._cut(photo, warp, room), np.vstack([people, ignored])
+
+    def _cut(self, photo: Photo, warp: Floats, room: Floats) -> Image:
+        return cast(Image, cv2.warpAffine(photo.image, warp, room.astype(int).tolist(), borderValue=(114, 114, 114)))
 
     def _people_in(self, photo: Photo, boxes: Floats, room: Floats, *, turned: bool) -> Floats:
         return in_view(boxes, photo.whole & (not turned), room, photo.certainty)
@@ -179,9 +181,12 @@ class Mosaics:
             corner = np.array([round(across - size[0] / 2), round(down)])
             if (newcomer := newcomer_at(np.r_[corner, corner + size], people, room)) is not None:
                 figure = cv2.resize(cutout, size.tolist())[:, :: self.random.choice((-1, 1))]
-                paste(tile, cast(Image, figure), corner[0], corner[1])
+                self._paste(tile, cast(Image, figure), corner)
                 people = np.vstack([people, newcomer])
         return people
+
+    def _paste(self, tile: Image, figure: Image, corner: Floats) -> None:
+        paste(tile, figure, int(corner[0]), int(corner[1]))
 
     def _obstruct(self, tile: Image, people: Floats) -> None:
         """Put a post or a low obstacle, cut from a picture without people, in front of some walkers."""

@@ -26,6 +26,7 @@ class Photo:
     ignored: Floats = field(default_factory=lambda: np.empty((0, 4)))  # where there may or may not be somebody
     certainty: Floats | float = 1.0  # (n,): below 1 for a box that a teacher doubted
     camera: int = 0  # tells apart the views of one training run, so that nobody is pasted into another
+    changes: Image | None = None  # for a frame of video: the channels of `History.changes`, at the image's size
 
     @property
     def subjects(self) -> Floats:

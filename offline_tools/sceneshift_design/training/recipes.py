@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from numpy.random import Generator
 
 from sceneshift_design.training.door_mosaics import DoorMosaics
+from sceneshift_design.training.door_site_mosaics import DOOR_SITE_CANVAS, DoorSiteMosaics
 from sceneshift_design.training.figures import Figure
 from sceneshift_design.training.mosaics import CANVAS, Mosaics
 from sceneshift_design.training.photos import Photo
@@ -20,6 +21,8 @@ def mosaics_of(
     figures: Sequence[Figure] = (),
 ) -> Mosaics:
     """`zooms` are for one camera's frames, as `SiteMosaics` takes them."""
+    if shape.history and zooms:
+        return DoorSiteMosaics(photos, DOOR_SITE_CANVAS, random, zooms)
     if shape.history:
         return DoorMosaics(photos, figures, random)
     return SiteMosaics(photos, CANVAS, random, zooms) if zooms else Mosaics(photos, CANVAS, random)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sceneshift.values import Floats, Image, Size
-from sceneshift_design.training.mosaics import SEEN, TRUST, WHOLE, Mosaics, newcomer_at, paste
+from sceneshift_design.training.mosaics import SEEN, TRUST, WHOLE, Mosaics, newcomer_at
 from sceneshift_design.training.photos import UPRIGHT_WIDTHS, Photo
 from sceneshift_design.training.site_cutouts import lift_out, turned
 
@@ -77,7 +77,7 @@ class SiteMosaics(Mosaics):
             if (newcomer := newcomer_at(np.r_[corner, corner + figure.shape[1::-1]], people, room)) is not None:
                 left, top, right, bottom = newcomer[SEEN].astype(int)
                 figure[..., :3] = self._dressed(figure[..., :3], tile[top:bottom, left:right])
-                paste(tile, figure, int(corner[0]), int(corner[1]))
+                self._paste(tile, figure, corner)
                 people = np.vstack([people, newcomer])
         return people
 

@@ -9,7 +9,7 @@ from sceneshift.artifact.file import load_artifact
 from sceneshift.detectors.kinds import bundled_families
 from sceneshift_design.specialists import specialiser
 from tests.support.programs import DESIGN, design, json_lines, needs_torch, refusal, sceneshift, succeeded
-from tests.support.sites import by_day, elsewhere, in_infrared, write_shots
+from tests.support.sites import by_day, elsewhere, in_infrared, write_doorway, write_shots
 from tests.support.workstation import in_process
 
 pytestmark = needs_torch
@@ -57,6 +57,17 @@ def test_a_specialist_learns_a_camera_runs_only_there_and_is_reported_on(
     evaluated = in_process(capsys, caplog, "evaluate", slabs, "--artifact", path, "--against", "bundled", "--json")
     assert json.loads(succeeded(evaluated).stdout)["best"] == str(path)
     assert "may have learnt" in refusal(design("evaluate", slabs, "--artifact", path, "--split", "halves"))
+
+
+@pytest.mark.slow
+def test_a_doors_specialist_is_a_door_detector_and_runs_there(by_steps, tmp_path, capsys, caplog):
+    door, path = write_doorway(tmp_path / "door"), tmp_path / "door.ssa"
+    flags = ("--detectors", "stride-s", "--profile", "pi4", "--specialise", 1, "-o", path)
+    succeeded(in_process(capsys, caplog, "compile", door, *flags))
+    assert load_artifact(path).artifact.families[-1].takes_history
+    messages = json_lines(succeeded(sceneshift("run", door, "--artifact", path)).stdout)
+    assert {message["combo"].partition("@")[0] for message in messages} == {"specialist-1"}
+    assert [len(messages[frame]["tracks"]) for frame in range(20, 150, 15)] == [1, 0] * 4 + [1]
 
 
 @pytest.mark.slow

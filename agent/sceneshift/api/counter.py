@@ -105,6 +105,8 @@ class Counter:
             self._counter = PeopleCounter(msgspec.convert(keys, CountingSettings))
         except msgspec.ValidationError as error:
             raise ValueError(str(error).replace("$.counting.", "").replace("$.", "")) from None
+        settings = self._counter.settings
+        self._places, self._masks = points_by_place(settings.zones, settings.lines), [m.points for m in settings.masks]
         self._identity, self._sequence = Identity(default_device_name()), itertools.count(1)
         self._latest: Frame | None = None
         self._frames, self._told_of_ends = 0, True
@@ -144,6 +146,8 @@ class Counter:
             )
         if isinstance(tracks, TracksMessage):
             self._identity = Identity(tracks.device, tracks.run)
+        if observation:
+            observation.counted.add(self._places.values(), self._masks)
         self._latest, self._frames = result.frame, self._frames + 1
         self._told_of_ends &= observation is not None and observation.number == self._frames
         events = self._counter.end_all("camera") if observation and observation.after_outage else []
@@ -160,9 +164,8 @@ class Counter:
         return events
 
     def _new_doubts(self) -> Doubts:
-        doubts, settings = Doubts(), self._counter.settings
-        places, masks = points_by_place(settings.zones, settings.lines), [mask.points for mask in settings.masks]
-        doubts.watch(places, masks, settings.rules.anchor_in)
+        doubts = Doubts()
+        doubts.watch(self._places, self._masks, self._counter.settings.rules.anchor_in)
         return doubts
 
     def _condition(self, seen: Observation) -> Condition:

@@ -13,12 +13,12 @@ from sceneshift.camera_health.breaks import Breaks
 from sceneshift.camera_health.crossings import Anchor, Crossings
 from sceneshift.camera_health.evidence import Evidence
 from sceneshift.camera_health.movers import changes, find_movers, lifted
-from sceneshift.camera_health.passages import Figures, Followers, Gate, filled
+from sceneshift.camera_health.passages import Figures, Followers, Gate
 from sceneshift.camera_health.slips import Slips
 from sceneshift.camera_health.smears import Smears
 from sceneshift.camera_health.trails import Trails
 from sceneshift.values import HEALTHY, Condition, Doubt, DoubtKind, Flags, Image, Polygon, Result, Size, Track, View
-from sceneshift.values.thumbnails import THUMBNAIL_SIZE
+from sceneshift.values.thumbnails import THUMBNAIL_SIZE, filled
 
 Place = tuple[str, str]
 
@@ -67,7 +67,7 @@ class _Watch:
     def __init__(self, outline: Polygon, unmasked: Flags, figures: Figures, trails: Trails) -> None:
         self.gate = Gate(outline, unmasked, figures, trails)
         self.crossings = Crossings(outline, unmasked) if len(outline) == 2 else None
-        self.inside = filled(outline) & unmasked if len(outline) > 2 else None
+        self.inside = filled([outline]) & unmasked if len(outline) > 2 else None
         self.visitors: set[int] = set()
         self.entered: deque[int] = deque(maxlen=64)  # the tracks that have lately added to its entries
         self.successors: list[int | None] = []  # of each visitor whose track has just ended, if it broke inside
@@ -150,7 +150,7 @@ class Doubts:
         """A place that stays as it was keeps its evidence, unless the masks have changed."""
         self._anchor_in = anchor_in
         nothing = np.zeros(THUMBNAIL_SIZE[::-1], bool)
-        self._unmasked = ~np.any([nothing, *map(filled, masks)], 0)
+        self._unmasked = ~filled(masks)
         keys = [(place, outline, tuple(masks)) for place, outline in places.items()]
         self._watches = {
             key: self._watches.get(key) or _Watch(key[1], self._unmasked, self._figures, self._trails) for key in keys

@@ -13,7 +13,7 @@ import numpy as np
 from sceneshift.camera_health.movers import Mover
 from sceneshift.camera_health.trails import Trails
 from sceneshift.values import Flags, Floats, Floats32, Polygon, Size, Track
-from sceneshift.values.thumbnails import THUMBNAIL_SIZE
+from sceneshift.values.thumbnails import THUMBNAIL_SIZE, filled
 
 _REACH = 9  # pixels of the thumbnail on each side, within which motion is followed
 _BRISK_PIXELS = 4.0  # a point that goes further between two looks has no more say
@@ -222,11 +222,6 @@ def _is_over(motion: _Motion, time: float) -> bool:
     return whole or time - motion.seen_at > _OVER_SECONDS
 
 
-def filled(outline: Polygon) -> Flags:
-    corners = np.rint(np.multiply(outline, THUMBNAIL_SIZE) - 0.5).astype(np.int32)
-    return np.asarray(cv2.fillPoly(np.zeros(THUMBNAIL_SIZE[::-1], np.uint8), [corners], (1,)) > 0)
-
-
 def _line_offsets(ends: Polygon) -> tuple[Floats, Flags]:
     """Each pixel's signed distance, and whether it lies between the ends."""
     (x1, y1), (x2, y2) = np.multiply(ends, THUMBNAIL_SIZE)
@@ -238,7 +233,7 @@ def _line_offsets(ends: Polygon) -> tuple[Floats, Flags]:
 
 def _zone_offsets(corners: Polygon) -> tuple[Floats, Flags]:
     """Where a zone reaches the picture's edge, people come in over that."""
-    inside = np.pad(filled(corners), 1).view(np.uint8)
+    inside = np.pad(filled([corners]), 1).view(np.uint8)
     depth, distance = (cv2.distanceTransform(side, cv2.DIST_L2, 0).astype(float) for side in (inside, 1 - inside))
     offsets = np.where(inside, depth - 0.5, 0.5 - distance)[1:-1, 1:-1]
     return offsets, np.ones(offsets.shape, bool)

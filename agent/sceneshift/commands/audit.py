@@ -104,7 +104,7 @@ def _count(
     with contextlib.closing(EveryFrame(footage)) as source:
         masks = [mask.points for mask in camera.counting.masks]
         pipeline = build_pipeline(artifact, camera.selection, source, runner, masks=masks)
-        pipeline.count_at(health.places)
+        pipeline.count_at(health.places, health.masks)
         while frame := source.read(0):
             result = track_frame(pipeline, runner, frame)
             counter.observe(condition := health.update(result, pipeline.thumbnail))

@@ -167,9 +167,9 @@ class Pipeline:
             self._survey.recall(viewpoint)
             self._view = self._survey.view
 
-    def count_at(self, places: Sequence[Polygon]) -> None:
+    def count_at(self, places: Sequence[Polygon], masks: Sequence[Polygon] = ()) -> None:
         """The lines and zones, at any time. The detector is chosen for the people who come to those."""
-        self._survey.count_at(places)
+        self._survey.count_at(places, masks)
 
     def thumbnail(self) -> Image:
         """Of the latest frame, for others who look at it. Their work is not charged to the pipeline's clock."""

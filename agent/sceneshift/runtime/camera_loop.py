@@ -165,7 +165,7 @@ class CameraLoop:
         if live:
             pipeline.selector.source_fps = self.source.fps
             pipeline.selector.duty = self._turns.share_for(self._number, pipeline.selector)
-        pipeline.count_at(self.health.places)
+        pipeline.count_at(self.health.places, self.health.masks)
         pipeline.recall(self.health.viewpoint.latest)
         try:
             result = track_frame(pipeline, self._runner, frame)

@@ -50,9 +50,9 @@ class HealthCheck:
         self._watch(counting)
 
     def _watch(self, counting: CountingSettings) -> None:
-        places, masks = points_by_place(counting.zones, counting.lines), [mask.points for mask in counting.masks]
-        self.places = tuple(places.values())
-        self._doubts.watch(places, masks, counting.rules.anchor_in)
+        places = points_by_place(counting.zones, counting.lines)
+        self.places, self.masks = tuple(places.values()), tuple(mask.points for mask in counting.masks)
+        self._doubts.watch(places, self.masks, counting.rules.anchor_in)
 
     def redraw(self, capture: CaptureSettings, counting: CountingSettings) -> None:
         """Between two frames. Places that are drawn on a moved camera's picture accept it, and cure no other fault."""

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from sceneshift.values import Flags, Image, Polygon
-from sceneshift.values.thumbnails import THUMBNAIL_SIZE
+from sceneshift.values.thumbnails import THUMBNAIL_SIZE, filled
 
 _EMPTY_FOR_SECONDS = 2.0
 # Somebody too small or too slow to show in a thumbnail is found at this rate, and consumers get their heartbeat.
@@ -26,10 +26,7 @@ class Stillness:
     """
 
     def __init__(self, masks: Sequence[Polygon] = ()) -> None:
-        masked = np.zeros(THUMBNAIL_SIZE[::-1], np.uint8)
-        for mask in masks:
-            cv2.fillPoly(masked, [np.rint(np.multiply(mask, THUMBNAIL_SIZE)).astype(np.int32)], (1,))
-        self._unmasked = masked == 0
+        self._unmasked = ~filled(masks)
         self._flicker = _Flicker()
         self._awake_at: float | None = None
         self._changed_at = -np.inf

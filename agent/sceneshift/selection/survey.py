@@ -64,9 +64,9 @@ class Survey:
             self._orientation.turns = viewpoint.view.turns
             self._selector.observe_view(viewpoint.height, door=viewpoint.view.door)
 
-    def count_at(self, places: Sequence[Polygon]) -> None:
-        if places != self._area.places:
-            self._area = CountedArea(places)
+    def count_at(self, places: Sequence[Polygon], masks: Sequence[Polygon]) -> None:
+        if (places, masks) != (self._area.places, self._area.masks):
+            self._area = CountedArea(places, masks)
             if self._thumbnails:  # it has been watching, and other people matter now
                 self._finder = ViewFinder(self._finder.view)
 
@@ -142,6 +142,8 @@ class Survey:
             self._orientation.add_sightings(self._frame.captured, boxes, walkers)
         if self._orientation.turns:
             return  # lying on their sides, they would pass for people seen from above
+        if self._area.masks:
+            boxes = boxes[self._area.unmasked(boxes, self._frame.size)]
         if self._area.places and self._finder.view:  # for a first guess, anybody will do
             boxes = boxes[self._area.near(boxes, self._frame.size)]
         before, boxes = self._finder.view, without_groups(without_slivers(boxes, self._frame.size), walkers)

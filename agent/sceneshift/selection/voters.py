@@ -7,7 +7,7 @@ import numpy as np
 
 from sceneshift.values import Flags, Floats, Polygon, Size
 from sceneshift.values.boxes import ious
-from sceneshift.values.thumbnails import THUMBNAIL_SIZE
+from sceneshift.values.thumbnails import THUMBNAIL_SIZE, filled
 
 _SAME_SPOT, _VOTES_FOR_A_SPOT, _SPOTS_KEPT = 0.6, 5, 16  # the first is an IoU
 _APPROACH = np.ones((25, 41), np.uint8)  # pixels of a thumbnail, around a place
@@ -34,13 +34,17 @@ class Spots:
 class CountedArea:
     """The lines and zones, or else the whole picture. A door's camera may see more people pass outside than come in."""
 
-    def __init__(self, places: Sequence[Polygon] = ()) -> None:
-        self.places = places
-        drawn = np.full(THUMBNAIL_SIZE[::-1], not places, np.uint8)
-        for place in places:
-            cv2.fillPoly(drawn, [np.rint(np.multiply(place, np.subtract(THUMBNAIL_SIZE, 1))).astype(np.int32)], (1,))
+    def __init__(self, places: Sequence[Polygon] = (), masks: Sequence[Polygon] = ()) -> None:
+        self.places, self.masks, self._masked = places, masks, filled(masks)
+        drawn = (filled(places) if places else ~self._masked).view(np.uint8)
         self._sums = cv2.integral(drawn)
         self.approaches: Flags = cv2.dilate(drawn, _APPROACH) > 0
+
+    def unmasked(self, boxes: Floats, size: Size) -> Flags:
+        """By both centre and feet, since which of them is counted depends on the vote."""
+        points = (boxes[:, None, :2] + boxes[:, None, 2:] * ((0.5, 0.5), (0.5, 1))) * np.divide(THUMBNAIL_SIZE, size)
+        across, down = points.clip(0, np.subtract(THUMBNAIL_SIZE, 1)).astype(int).T
+        return np.asarray(~self._masked[down, across].any(0))
 
     def near(self, boxes: Floats, size: Size) -> Flags:
         """Whether each is within its own length of the area."""

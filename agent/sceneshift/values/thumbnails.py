@@ -1,11 +1,12 @@
 """A frame in brief: the small grey copy that scene analysis, idling and camera motion share, and its colours."""
 
+from collections.abc import Iterable
 from typing import Protocol
 
 import cv2
 import numpy as np
 
-from sceneshift.values import Floats32, Frame, Image
+from sceneshift.values import Flags, Floats32, Frame, Image, Polygon
 
 THUMBNAIL_SIZE = (128, 64)
 
@@ -47,6 +48,15 @@ def thumbnail(image: Image) -> Image:
     """Two steps, because one area resize would read every source pixel and one linear resize would alias."""
     doubled = cv2.cvtColor(cv2.resize(image, (2 * THUMBNAIL_SIZE[0], 2 * THUMBNAIL_SIZE[1])), cv2.COLOR_BGR2GRAY)
     return np.asarray(cv2.resize(doubled, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def filled(outlines: Iterable[Polygon]) -> Flags:
+    """The pixels of a thumbnail that any of them covers. One of two points is a line."""
+    covered = np.zeros(THUMBNAIL_SIZE[::-1], np.uint8)
+    for outline in outlines:
+        corners = np.rint(np.multiply(outline, THUMBNAIL_SIZE) - 0.5).clip(0, np.subtract(THUMBNAIL_SIZE, 1))
+        cv2.fillPoly(covered, [corners.astype(np.int32)], (1,))
+    return covered > 0
 
 
 def next_sample_after(number: int) -> int:

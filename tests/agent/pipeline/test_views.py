@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+import sceneshift as api
 from benchmarks.distractions import DISTRACTIONS, pets
 from benchmarks.playing import slowed
 from sceneshift.artifact.file import bundled_artifact, load_artifact
@@ -30,12 +31,12 @@ def artifact():
     return load_artifact(bundled_artifact()).artifact
 
 
-def play(artifact, picture_at, seconds, viewpoint=None, places=lambda time: (), **settings):
+def play(artifact, picture_at, seconds, viewpoint=None, places=lambda time: (), masks=(), **settings):
     runner, size, results = Runner(), picture_at(0).shape[1::-1], []
     pipeline = build_pipeline(artifact, SelectionSettings(**settings), FixedFraming(size, FPS), runner)
     pipeline.recall(viewpoint)
     for index in range(round(seconds * FPS)):
-        pipeline.count_at(places(time := index / FPS))
+        pipeline.count_at(places(time := index / FPS), masks)
         results.append(track_frame(pipeline, runner, Frame(index + 1, time, time, size, picture_at(time))))
         follow_up(pipeline, runner)
     return pipeline, results
@@ -106,6 +107,26 @@ def test_people_who_pass_outside_do_not_make_a_door_a_street(artifact, first_vis
     _, results = play(artifact, lambda time: door_by_a_pavement(time, first_visitor), 38, places=places)
     assert all(result.view.door for result in results[26 * FPS :])
     assert results[-1].combo == "stride-door@272"
+
+
+def test_people_under_a_mask_do_not_make_a_door_a_street(artifact):
+    pavement = ((0, 0), (1, 0), (1, 0.3), (0, 0.3))
+    _, results = play(artifact, lambda time: door_by_a_pavement(time, 20), 38, masks=(pavement,))
+    assert all(result.view.door for result in results[23 * FPS :])
+
+
+@pytest.mark.slow
+def test_a_program_with_two_counters_counts_at_a_door_by_a_pavement():
+    tracker = api.Tracker(source_fps=FPS)
+    door, mat = (
+        api.Counter({"door": [(0.2, 0.7), (0.8, 0.7)]}),
+        api.Counter(zones={"mat": [(0, 1), (0.1, 0.9), (0.1, 1)]}),
+    )
+    for index in range(38 * FPS):
+        tracks = tracker.update(door_by_a_pavement(time := index / FPS, 20), time)
+        door.update(tracks)
+        mat.update(tracks)
+    assert (door.lines["door"].entered, door.anchor) == (5, "centre")
 
 
 @pytest.mark.slow

@@ -157,6 +157,11 @@ class Artifact(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def door_combos(self) -> Flags:
         return np.array([self.family_of(combo).takes_history for combo in self.combos])
 
+    @property
+    def general_door_combos(self) -> Flags:
+        """Those that can tell whether an unknown view is a door's. A specialist knows only its own."""
+        return self.door_combos & self.runnable_in(None)
+
     def family_of(self, combo: Combo) -> Family:
         return next(family for family in self.families if family.name == combo.family)
 

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from itertools import compress
 from pathlib import Path
 
 import cv2
@@ -68,7 +69,7 @@ def _detect(image: Image, artifact: Artifact, settings: SelectionSettings, runne
     pipeline = build_pipeline(artifact, settings, FixedFraming(size, HIGHEST_FPS), runner)
     job = pipeline.plan(Frame(1, 0.0, 0.0, size, image))
     assert job, "a first frame is never idle"
-    doors = [c for c in artifact.combos if artifact.family_of(c).takes_history and c.size in PROBE_SIZES]
+    doors = [combo for combo in compress(artifact.combos, artifact.general_door_combos) if combo.size in PROBE_SIZES]
     answers = []
     for combo in dict.fromkeys([job.combo, *doors] if pipeline.selector.explores else [job.combo]):
         found = runner.run(Job(artifact.family_of(combo), combo, job.frame)).detections

@@ -45,7 +45,7 @@ class Policy:
         self._away = 0.0  # from the design's own scenes, 0..1: the weight of the fallback
         self._adjustments = table.adjustments.to_numpy()
         self._radii = np.maximum([scenario.radius for scenario in scenarios], _LEAST_RADIUS)
-        self._general_door_combos = artifact.door_combos & artifact.runnable_in(None)
+        self._general_door_combos = artifact.general_door_combos
         # A design that knows only doors has one way to choose a size, whatever the view.
         self._only_doors = bool((self._fallback or self._own).doors.all())
         self._take_view(door=self._only_doors)

@@ -29,7 +29,7 @@ class Survey:
     def __init__(self, selector: Selector, *, may_turn: bool) -> None:
         """A replay cannot turn its pictures."""
         artifact = selector.artifact
-        self._selector, self._door = selector, artifact.door_combos
+        self._selector, self._door = selector, artifact.general_door_combos
         self._sizes = np.array([combo.size for combo in artifact.combos])
         self._street = artifact.runnable_in(None) & [artifact.family_of(c).kind == "stride" for c in artifact.combos]
         self._finder, self._orientation, self._aim = ViewFinder(), Orientation(), Aim()

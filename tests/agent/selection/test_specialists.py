@@ -6,10 +6,13 @@ from sceneshift.artifact.arrays import Array
 from sceneshift.artifact.content import Specialist, Table
 from sceneshift.artifact.file import load_artifact, pack, unpack
 from sceneshift.selection.selector import Requirements, Selector
-from sceneshift.values import Resemblance
+from sceneshift.selection.survey import Survey
+from sceneshift.values import Frame, Resemblance
 from sceneshift.values.family import Combo, Conventions, Family
+from sceneshift.values.thumbnails import thumbnail
 from tests.support.artifacts import ERRORS, LARGE, LATENCIES, MEDIUM, SMALL, made_up_artifact
 from tests.support.programs import ROOT, json_lines, sceneshift, succeeded
+from tests.support.scenes import SIZE, from_above
 from tests.support.sites import by_day, in_infrared, write_shots
 
 OWN = "own@200"
@@ -54,6 +57,26 @@ def combos(*scenes, artifact=None, load=1.0, **requirements):
 def test_it_is_taken_and_left_at_a_cut_without_any_hold(policy):
     scenes = (near(0), near(1, cut=True), near(0, cut=True), near(1))
     assert combos(*scenes, policy=policy) == [OWN, LARGE, OWN, LARGE]
+
+
+def with_door_specialist():
+    artifact = with_specialist()
+    general, own = artifact.families
+    return replace(artifact, families=(general, replace(own, kind="stride-door")))
+
+
+def test_a_doors_specialist_runs_in_all_its_scenarios_though_some_show_upright_people():
+    assert combos(near(0), near(1, cut=True), artifact=with_door_specialist()) == [OWN, LARGE]
+
+
+def test_a_doors_specialist_is_not_asked_what_another_view_is():
+    selector = Selector(with_door_specialist(), Requirements(10, 30))
+    selector.observe_scene(near(1))
+    survey = Survey(selector, may_turn=False)
+    for step in range(10):
+        frame = Frame(step + 1, step / 10, step / 10, SIZE, from_above(1.5 + step / 10))
+        survey.watch(frame, thumbnail(frame.image))
+        assert survey.probe(np.empty((0, 4))) is None
 
 
 @pytest.mark.parametrize("moved", [near(0, 0.6), near(0, 0.1, unexplained=0.5)])

@@ -14,7 +14,7 @@ from sceneshift.counting.counter import Counts, PeopleCounter
 from sceneshift.counting.places import Line, Zone
 from sceneshift.counting.settings import CountingSettings
 from sceneshift.selection.settings import DEFAULT_EFFORT
-from sceneshift.values import Frame, Ints, Result, Track
+from sceneshift.values import Frame, Ints, Result, Track, View
 from sceneshift_design.sweep.recording import Recording
 
 _SCENES = ("PETS09-S2L1", "MOT16-09", "TUD-Stadtmitte")
@@ -33,7 +33,7 @@ def run(shared: Path) -> Iterator[Table]:
     for path, slowdown in itertools.product([reference.sequence(shared, scene) for scene in _SCENES], _SLOWDOWNS):
         cells = []
         for lines in (_LINES, _other_lines()):
-            truth = _true_crossings(reference.truth(path), lines)
+            truth = _true_crossings(reference.truth(path), lines, View())
             counted = count_crossings(as_installed(path, slowdown, DEFAULT_EFFORT).results, lines)
             cells.append(_against(counted, truth))
         summed = np.abs(counted - truth).sum() / truth.sum()
@@ -69,8 +69,9 @@ def _against(counted: Ints, truth: Ints) -> str:
 
 
 def count_errors(title: str, clips: Sequence[tuple[Recording, Sequence[Result]]]) -> Iterator[Figure]:
+    """The labels are counted by the same point of a person as the tracks, which from overhead is not the feet."""
     for name, lines in (("tuned lines", _LINES), ("other lines", _other_lines())):
-        truth = np.sum([_true_crossings(recording, lines) for recording, _ in clips], 0)
+        truth = np.sum([_true_crossings(recording, lines, results[-1].view) for recording, results in clips], 0)
         counted = np.sum([count_crossings(results, lines) for _, results in clips], 0)
         total, summed = abs(counted.sum() - truth.sum()), np.abs(counted - truth).sum()
         detail = f"counted {counted.sum()} of {truth.sum()}"
@@ -101,8 +102,9 @@ def _counts(results: Iterable[Result], settings: CountingSettings) -> Counts:
     return counter.counts()
 
 
-def _true_crossings(recording: Recording, lines: tuple[Line, ...]) -> Ints:
-    return sum((count_crossings(walk, lines) for walk in walks_of(recording)), np.zeros((len(lines), 2), np.int64))
+def _true_crossings(recording: Recording, lines: tuple[Line, ...], view: View) -> Ints:
+    walks = ([replace(result, view=view) for result in walk] for walk in walks_of(recording))
+    return sum((count_crossings(walk, lines) for walk in walks), np.zeros((len(lines), 2), np.int64))
 
 
 def walks_of(recording: Recording) -> Iterable[list[Result]]:

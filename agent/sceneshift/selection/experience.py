@@ -6,13 +6,14 @@ import numpy as np
 
 from sceneshift.artifact.content import Artifact, FallbackScenario, Scenario
 from sceneshift.artifact.table import at_latencies
-from sceneshift.values import Floats, Floats32, Ints
+from sceneshift.values import Floats, Floats32
 
 _CROWD_SPREAD = np.array([0.35, 0.5])  # of the logarithms of size and pace
 _CROWD_TRUST = 0.7  # the weight that goes to the scenarios with like people
 _SIZE_SPREAD = 0.22  # of the logarithm of the input size: about one step between sizes
-_MORE_PIXELS = 1.2  # the least ratio of the input for real people to that for rendered ones
 QUEUE_SIZE = 272  # the least input that keeps the people of a real queue apart
+_PERSON_SIZE = 40  # their relative height times the input's size; at this, real people are about 30 pixels tall
+_FAR_SIZE = 416  # a larger input gains too little for its cost
 _TOO_SMALL = 19.0  # points of error, for an input that is smaller by a factor of e
 
 
@@ -25,7 +26,9 @@ class Experience:
         self.lengths = np.sqrt([scenario.frames for scenario in scenarios])
         self.doors = np.array([scenario.door for scenario in scenarios])
         self._neighbours = _neighbours(artifact)
-        self._judged_by, self._door_losses = _door_sizes(artifact)
+        self._sizes = np.array([combo.size for combo in artifact.combos])
+        families = np.array([combo.family for combo in artifact.combos])
+        self._same_door_family = (families[:, None] == families) & artifact.general_door_combos
         self.take_view(door=False)
 
     def take_view(self, *, door: bool) -> None:
@@ -48,12 +51,19 @@ class Experience:
         unlike[self.prior == 0] = np.inf
         return trust * normalised(self.prior * np.exp(unlike.min() - unlike)) + (1 - trust) * self.prior
 
-    def expected_errors(self, latencies: Floats, *, knows_camera: bool = False, smooth: bool = True) -> Floats:
+    def expected_errors(
+        self, latencies: Floats, crowd: Floats | None, *, knows_camera: bool = False, smooth: bool = True
+    ) -> Floats:
+        expected = self._averaged(at_latencies(self._table, self._latencies, latencies), smooth=smooth)
         if self._door and not knows_camera:
-            errors = at_latencies(self._table[:, self._judged_by], self._latencies[self._judged_by], latencies)
-            errors += self._door_losses
-        else:
-            errors = at_latencies(self._table, self._latencies, latencies)
+            # The table tells which family suits the view, and what delay costs. People's size tells the rest.
+            instant = self._averaged(self._table[:, :, 0], smooth=smooth)
+            familys_best = np.where(self._same_door_family, instant, np.inf).min(1)
+            too_small = np.log(np.maximum(_least_size(crowd) / self._sizes, 1))
+            expected += np.where(np.isfinite(familys_best), familys_best - instant + _TOO_SMALL * too_small, 0)
+        return expected
+
+    def _averaged(self, errors: Floats | Floats32, *, smooth: bool) -> Floats:
         expected, overall = self.belief @ errors, self.prior @ errors
         # A scenario's few frames are noisy. What they favour is a size, so neighbouring sizes share the verdict.
         return np.asarray(overall + self._neighbours @ (expected - overall) if smooth else expected)
@@ -72,18 +82,7 @@ def _neighbours(artifact: Artifact) -> Floats:
     return np.asarray(weights / weights.sum(1, keepdims=True))
 
 
-def _door_sizes(artifact: Artifact) -> tuple[Ints, Floats]:
-    """The combo by whose errors each is judged at an unknown door, and the points that it loses there for its size.
-
-    Real people need more pixels than the rendered ones of the bundled design. So far ones need a larger input than
-    the table says, and a real queue merges into one box at an input that would do for a rendered one.
-    """
-    combos = artifact.combos
-    judged_by, losses = np.arange(len(combos)), np.zeros(len(combos))
-    for index in np.flatnonzero(artifact.door_combos).tolist():
-        family, size = combos[index].family, combos[index].size
-        sizes = sorted((other.size, at) for at, other in enumerate(combos) if other.family == family)
-        below = [at for other, at in sizes[1:] if other * _MORE_PIXELS <= size]
-        judged_by[index] = below[-1] if below else index
-        losses[index] = _TOO_SMALL * max(np.log(QUEUE_SIZE / size), 0)
-    return judged_by, losses
+def _least_size(crowd: Floats | None) -> float:
+    """At an unknown door. The table cannot tell, since its few rendered people are found at any size."""
+    needed = 0 if crowd is None or np.isnan(crowd[0]) else _PERSON_SIZE / np.exp(crowd[0])
+    return float(np.clip(needed, QUEUE_SIZE, _FAR_SIZE))

@@ -52,7 +52,8 @@ class Policy:
         self._alike: Floats | None = None  # sums to the scene's familiarity, 0..1
         self._flow = np.zeros(len(scenarios))
         self._fitted = np.zeros(self._adjustments.shape[1:])
-        self._knows_crowd = self.knows_camera = False
+        self._crowd: Floats | None = None
+        self.knows_camera = False
         self.scenario = 0
         self.strangeness = 0.0  # the distance to the nearest scenario, in its radii
 
@@ -66,7 +67,7 @@ class Policy:
             return f"scenario {self.scenario}"
         if self.door:
             return "people who are seen from above or from near"
-        return "people of this size and pace in an unfamiliar scene" if self._knows_crowd else "an unfamiliar scene"
+        return "an unfamiliar scene" if self._crowd is None else "people of this size and pace in an unfamiliar scene"
 
     def update(self, resemblance: Resemblance, crowd: Floats | None, *, door: bool = False) -> None:
         """`door` is what the people seen so far say of the view. A scene that the artifact knows outranks that."""
@@ -93,7 +94,7 @@ class Policy:
             self._choose_specialist(self.scenario, resemblance)
             return
         self._flow += weight * (resemblance.flow - self._flow)
-        self._knows_crowd = crowd is not None
+        self._crowd = crowd
         if self._choose_specialist(int(unlike.argmin()), resemblance):
             weight = 1.0
         if self._specialist:
@@ -119,9 +120,9 @@ class Policy:
         """Infinite for a specialist in a scene that is not its own."""
         # Smoothing credits a combo for other scenes, which would undo a specialist's measured lead.
         smooth = self._name == "weighted" and not self._specialist
-        expected = self._own.expected_errors(latencies, knows_camera=self.knows_camera, smooth=smooth)
+        expected = self._own.expected_errors(latencies, self._crowd, knows_camera=self.knows_camera, smooth=smooth)
         if self._fallback:
-            expected += self._away * (self._fallback.expected_errors(latencies) - expected)
+            expected += self._away * (self._fallback.expected_errors(latencies, self._crowd) - expected)
         return np.where(self.runnable, expected, np.inf)
 
     @property

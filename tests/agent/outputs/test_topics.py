@@ -67,8 +67,9 @@ def test_a_lost_camera_ends_every_track_and_reads_as_unknown_not_empty(running, 
         eventually(lambda: len(heard(subscriber, "events")) == 4)
         endings = [(event["type"], event["reason"]) for event in heard(subscriber, "events")[2:]]
         assert endings == [("exit", "camera"), ("end", "camera")]
-        assert heard(subscriber, "count") == [1, None]
-        assert heard(subscriber, "zones/hall")[-1]["count"] is None
+        # These follow the events, on topics of their own.
+        eventually(lambda: heard(subscriber, "count") == [1, None])
+        eventually(lambda: heard(subscriber, "zones/hall")[-1]["count"] is None)
         assert "count" not in retained(broker)
         outputs.frame(result(5))
         eventually(lambda: heard(subscriber, "count") == [1, None, 0])

@@ -27,9 +27,14 @@ class History(NamedTuple):
         return np.asarray(cv2.LUT(cv2.merge(differences), _LEVELS), np.uint8)
 
 
+def changes_of(image: Image, history: History) -> Image:
+    """`History.changes` at the picture's size."""
+    return np.asarray(cv2.resize(history.changes(), image.shape[1::-1]), np.uint8)
+
+
 def with_changes(image: Image, history: History | None) -> Image:
     """The picture with the channels of `changes` after its own."""
     height, width = image.shape[:2]
     if history is None:
         return np.asarray(cv2.merge([image, np.zeros((height, width, CHANGE_CHANNELS), np.uint8)]), np.uint8)
-    return np.asarray(cv2.merge([image, cv2.resize(history.changes(), (width, height))]), np.uint8)
+    return np.asarray(cv2.merge([image, changes_of(image, history)]), np.uint8)

@@ -9,7 +9,7 @@ import numpy as np
 from sceneshift.scene.background import Background
 from sceneshift.values import Frame, Image
 from sceneshift.values.family import shaped_input
-from sceneshift.values.history import History, with_changes
+from sceneshift.values.history import History, changes_of
 from sceneshift_design.datasets.sequence import Sequence
 from sceneshift_design.sweep import cache
 from sceneshift_design.training.export import int8_model
@@ -98,8 +98,7 @@ def read_photos(job: FineTuning) -> list[Photo]:
         for index, image, history in _frames(each, with_history=SHAPES[job.base].history):
             rows = labels.rows_of(index + 1)
             photo = photo_of_frame(image, labels.boxes[rows], labels.scored[rows], scale)
-            changes = with_changes(photo.image, history)[..., 3:].copy() if history else None
-            photos.append(replace(photo, changes=changes))
+            photos.append(replace(photo, changes=changes_of(photo.image, history)) if history else photo)
     return photos
 
 

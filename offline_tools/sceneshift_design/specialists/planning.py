@@ -29,7 +29,8 @@ def is_learnable(group: Group, recordings: abc.Sequence[Recording]) -> bool:
 
 def choose_bases(groups: dict[int, Group], recordings: abc.Sequence[Recording], room: int) -> dict[int, Family]:
     """The door detector for video of a door. It is larger, so only as often as `room` bytes allow, longest first."""
-    street, door = (bundled_families()[name] for name in (STREET_BASE, DOOR_BASE))
+    families = bundled_families()
+    street, door = families[STREET_BASE], families[DOOR_BASE]
     frames_at_doors = {
         number: sum(len(span) for span in group.training if _is_door_video(recordings[span.recording]))
         for number, group in groups.items()

@@ -37,12 +37,16 @@ class CameraMotion:
         self._next_check = 0
         self._quantiles: Ints | None = None
 
-    def update(self, frame: Frame, thumbnail_of: Callable[[Frame], Image]) -> Motion | None:
-        """None for a camera at rest. `thumbnail_of` makes a frame's thumbnail."""
+    def update(
+        self, frame: Frame, thumbnail_of: Callable[[Frame], Image], *, light_only: bool = False
+    ) -> Motion | None:
+        """None for a camera at rest. `thumbnail_of` makes a frame's thumbnail. `light_only` spares the search."""
         thumbnail = thumbnail_of(frame)
         before, self._quantiles = self._quantiles, np.sort(thumbnail[::4, ::4], axis=None).astype(np.int64)
         relit = before is not None and np.abs(self._quantiles - before).mean() > _SUDDEN_LIGHT
-        if frame.number < self._next_check and not relit:
+        if light_only:
+            self._previous = None
+        if (light_only or frame.number < self._next_check) and not relit:
             return None
         previous, self._previous = self._previous, thumbnail
         seconds, self._checked_at = frame.captured - self._checked_at, frame.captured

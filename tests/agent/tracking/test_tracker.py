@@ -186,6 +186,16 @@ def test_a_camera_at_rest_is_checked_on_few_frames_and_loses_none_of_a_pan_that_
     assert np.sum([motion.shift for motion in motions if motion], 0) == pytest.approx((-90, 0), abs=8)
 
 
+def test_a_pan_while_only_the_light_was_watched_is_not_reported_later_as_one_jump():
+    camera = CameraMotion()
+    camera.update(view(1, 100), thumbnail_of)
+    assert not any(camera.update(view(n, 100 + 10 * n), thumbnail_of, light_only=True) for n in range(2, 6))
+    assert camera.update(view(6, 160), thumbnail_of) is None
+    assert camera.update(view(7, 170), thumbnail_of).shift == pytest.approx((-10, 0), abs=2)
+    dark = replace(view(8, 170), image=view(8, 170).image // 5)
+    assert camera.update(dark, thumbnail_of, light_only=True).relit
+
+
 @pytest.mark.parametrize("nightfall", [32, 33])
 def test_a_sudden_change_of_light_moves_nobody_and_cuts_no_track(nightfall):
     camera, tracker, frames = CameraMotion(), Tracker(), []

@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import subprocess
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -22,6 +23,10 @@ def test_a_clip_is_tracked_with_no_config_and_the_same_on_every_run(clip):
     assert [(message["frame"], message["time"]) for message in first] == [(n + 1, round(n / 15, 4)) for n in range(60)]
     found = np.array([track["box"] for track in first[20]["tracks"]])
     assert (ious(np.array([walker.box(20 / 15) for walker in TWO_WALKERS]), found).max(1) > 0.6).all()
+
+
+def test_the_version_is_the_installed_one():
+    assert succeeded(sceneshift("--version")).stdout == f"sceneshift {version('sceneshift')}\n"
 
 
 def test_a_higher_budget_picks_a_cheaper_combo(tmp_path):

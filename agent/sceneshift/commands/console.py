@@ -8,10 +8,10 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from importlib.metadata import version
 from typing import NoReturn
 
 from sceneshift.errors import BadInput
+from sceneshift.release import RELEASE
 from sceneshift.system.signals import ExitAtOnce
 
 Commands = Mapping[str, tuple[str, str]]
@@ -59,7 +59,7 @@ def _parse(
     program: str, commands: Commands, arguments: Sequence[str], add_common: Callable[[argparse.ArgumentParser], None]
 ) -> argparse.Namespace:
     parser = _Parser(prog=program)
-    parser.add_argument("--version", action="version", version=f"{program} {version('sceneshift')}")
+    parser.add_argument("--version", action="version", version=f"{program} {RELEASE}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, (module_name, summary) in commands.items():
         subparser = subparsers.add_parser(name, help=summary, description=summary)

@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from importlib.metadata import version
 
 import msgspec
 
@@ -13,6 +12,7 @@ from sceneshift.mqtt.link import Link
 from sceneshift.outputs.settings import HomeAssistantSettings
 from sceneshift.protocol.identity import Identity
 from sceneshift.protocol.messages import Message
+from sceneshift.release import RELEASE
 
 _PEOPLE = {"platform": "sensor", "state_class": "measurement", "unit_of_measurement": "people"}
 # `total_increasing` would take a total from a restored card for a new meter, and count all of it again.
@@ -75,7 +75,7 @@ def _discovery(
 
     `more` are further entities, and `once` those that it may have had.
     """
-    board_id, release = _identifier(f"{link.prefix}_{who.device}"), version("sceneshift")
+    board_id = _identifier(f"{link.prefix}_{who.device}")
     device_id = _identifier(f"{link.prefix}_{who.device}" + (f"/{who.camera}" if who.camera else ""))
     topic = f"{settings.discovery_prefix}/device/{device_id}/config"
     if who.camera and places is None:
@@ -91,12 +91,12 @@ def _discovery(
     removals = {
         key: {"platform": entity["platform"]} for key, entity in (_counting_entities(removed, topic_of) | once).items()
     }
-    device = {"identifiers": [device_id], "name": who.device, "model": "Sceneshift", "sw_version": release}
+    device = {"identifiers": [device_id], "name": who.device, "model": "Sceneshift", "sw_version": RELEASE}
     if who.camera:
         device |= {"name": f"{who.device} {who.camera}", "model": "Sceneshift camera", "via_device": board_id}
     discovery = {
         "device": device,
-        "origin": {"name": "Sceneshift", "sw_version": release},
+        "origin": {"name": "Sceneshift", "sw_version": RELEASE},
         "availability": [{"topic": link.topic("availability")}],
     }
 

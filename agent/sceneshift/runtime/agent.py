@@ -5,7 +5,6 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,6 +27,7 @@ from sceneshift.pipeline.pipeline import Pipeline
 from sceneshift.protocol.identity import Identity, default_device_name
 from sceneshift.protocol.messages import Message
 from sceneshift.protocol.requests import Owner
+from sceneshift.release import RELEASE
 from sceneshift.runner.runner import Runner
 from sceneshift.runner.scheduler import Scheduler
 from sceneshift.runtime.camera_loop import CameraLoop, Shared
@@ -93,7 +93,7 @@ class Agent:
         self.on_remote: Callable[[RemoteCommands], None] = lambda _: None  # to add the orders that it takes
         self.owner: Owner | None = None
         self._kept, self._started, self._crashed = KeptParts(), False, False
-        self._identity, self._release = Identity(default_device_name()), version("sceneshift")
+        self._identity = Identity(default_device_name())
         self._device_key: str | None = None
         self._trackers: dict[str | None, Tracker] = {}  # those of removed cameras too, so that no id is used again
 
@@ -306,7 +306,7 @@ class Agent:
 
     def _more_status(self) -> Message:
         link = self.parts.context.link
-        about = {"mqtt": link.report() if link else None, "release": self._release, "config": self.parts.config.hash}
+        about = {"mqtt": link.report() if link else None, "release": RELEASE, "config": self.parts.config.hash}
         clips = len(self.parts.clips.clips) if self.parts.clips else None
         return about | {"clips": clips, "device_key": self._device_key} | self.config_status()
 

@@ -33,7 +33,8 @@ class SceneMatcher:
         self.model = model
         self.recipe = RECIPES[model.recipe]
         self.project = Projection(model.reductions)
-        self.bank = ScenarioBank([scenario_subspace(scenario) for scenario in model.scenarios])
+        # Single precision is far finer than the stored int8, and halves the largest table that an agent holds.
+        self.bank = ScenarioBank([scenario_subspace(scenario) for scenario in model.scenarios], np.float32)
 
         self._scales = feature_scales(self.recipe) if self.recipe.scales else None
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from sceneshift.scene.subspace import Subspace
 from sceneshift.values import Floats
@@ -14,13 +15,13 @@ _LEAST_ANGLE = 1e-3
 class ScenarioBank:
     """Scenarios stacked so that one window meets all of a rank in one product and one batched SVD."""
 
-    def __init__(self, scenarios: Sequence[Subspace]) -> None:
+    def __init__(self, scenarios: Sequence[Subspace], precision: DTypeLike = float) -> None:
         self._means = np.array([scenario.mean for scenario in scenarios])
         ranks = np.array([scenario.rank for scenario in scenarios])
         self._by_rank = []
         for rank in set(ranks.tolist()) - {0}:
             members = np.flatnonzero(ranks == rank)
-            bases = np.array([scenarios[member].basis.T for member in members.tolist()])
+            bases = np.array([scenarios[member].basis.T for member in members.tolist()], precision)
             self._by_rank.append((members, bases, np.einsum("srd,sd->sr", bases, self._means[members])))
 
     def plain_distances(self, window: Subspace) -> Floats:
@@ -34,8 +35,8 @@ class ScenarioBank:
             in_window = (self._means - window.mean) @ window.basis
             for members, bases, own_means in self._by_rank:
                 # One pass over the bases, since fetching them takes longer than the arithmetic.
-                products = bases.reshape(-1, len(window.mean)) @ np.column_stack([window.mean, window.basis])
-                products = products.reshape(*own_means.shape, -1)
+                columns = np.column_stack([window.mean, window.basis]).astype(bases.dtype)
+                products = (bases.reshape(-1, len(columns)) @ columns).reshape(*own_means.shape, -1).astype(float)
                 distances[members] = _along_flow(products[..., 1:], own_means - products[..., 0], in_window[members])
         return distances
 

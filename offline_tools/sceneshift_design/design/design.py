@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from sceneshift.artifact.content import Artifact, Footage, Provenance
 from sceneshift.errors import BadInput
+from sceneshift.release import RELEASE
 from sceneshift.values import Ints
 from sceneshift.values.family import Combo, Family
 from sceneshift.values.profile import Profile
@@ -79,6 +79,6 @@ def design_in_groups(
         families=tuple(families),
         combos=combos,
         table=fill_table(recordings, clustering.assignments, combos, profile, options.latencies),
-        provenance=Provenance(release=version("sceneshift"), footage=footage, notes=tuple(notes)),
+        provenance=Provenance(release=RELEASE, footage=footage, notes=tuple(notes)),
     )
     return artifact, clustering.assignments

@@ -47,6 +47,16 @@ def test_equal_and_nearly_equal_subspaces(nudge):
     assert distance == pytest.approx(offset @ dense_kernel(scenario.basis, window.basis) @ offset, rel=1e-6)
 
 
+@pytest.mark.parametrize("nudge", [0, 1e-5, 1e-3, 1e-2, 1])
+def test_single_precision_is_enough_however_near_the_subspaces_are(nudge):
+    rng = np.random.default_rng(1)
+    scenario = random_subspace(rng, 1288, 10)
+    turned = np.linalg.qr(scenario.basis + nudge * rng.standard_normal((1288, 10)) / 36)[0]
+    window = Subspace(scenario.mean + turned @ rng.standard_normal(10), turned)
+    exact = ScenarioBank([scenario]).distances(window)
+    assert ScenarioBank([scenario], np.float32).distances(window) == pytest.approx(exact, rel=1e-4)
+
+
 def test_orthogonal_subspaces():
     axes = np.eye(4)
     scenario, window = Subspace(np.array([3.0, 4, 0, 9]), axes[:, :1]), Subspace(np.zeros(4), axes[:, 1:2])

@@ -102,7 +102,7 @@ def _count(
     counter, seconds = PeopleCounter(camera.counting, crossings.append), 0.0
     health = HealthCheck(camera.name, camera.capture, camera.counting, folder=None)
     with contextlib.closing(EveryFrame(footage)) as source:
-        pipeline = build_pipeline(artifact, camera.selection, source, runner, masks=health.masks)
+        pipeline = build_pipeline(artifact, camera.selection, source, runner)
         pipeline.count_at(health.places, health.masks)
         while frame := source.read(0):
             result = track_frame(pipeline, runner, frame)

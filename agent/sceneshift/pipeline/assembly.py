@@ -1,7 +1,5 @@
 """Builds the pipeline that an artifact, the settings and a source call for."""
 
-from collections.abc import Sequence
-
 from sceneshift.artifact.content import Artifact
 from sceneshift.capture.source import Framing
 from sceneshift.pipeline.pipeline import Pipeline
@@ -10,7 +8,6 @@ from sceneshift.scene.analyser import SceneMatcher
 from sceneshift.selection.selector import Requirements, Selector
 from sceneshift.selection.settings import SelectionSettings
 from sceneshift.tracking.tracker import Tracker
-from sceneshift.values import Polygon
 from sceneshift.values.clock import Clock, LiveClock, VirtualClock
 from sceneshift.values.jobs import JobRunner
 
@@ -21,7 +18,6 @@ def build_pipeline(
     source: Framing,
     runner: JobRunner,
     *,
-    masks: Sequence[Polygon] = (),
     tracker: Tracker | None = None,
     may_skip: bool = True,
     matcher: SceneMatcher | None = None,
@@ -42,7 +38,6 @@ def build_pipeline(
         clock or (LiveClock() if source.live else VirtualClock(artifact.profile)),
         tracker=tracker,
         may_idle=settings.idle,
-        masks=masks,
     )
     warm_up(pipeline, runner, source.size)
     return pipeline

@@ -44,7 +44,6 @@ class Pipeline:
         *,
         tracker: Tracker | None = None,
         may_idle: bool = True,
-        masks: Sequence[Polygon] = (),
         summaries: FrameSummaries | None = None,
     ) -> None:
         self.selector = selector
@@ -52,7 +51,7 @@ class Pipeline:
         self._analyser = SceneAnalyser(matcher, clock, may_repeat=not selector.follows_paper) if matcher else None
         self._clock = clock
         self._summaries = summaries or FromPixels()
-        self._stillness = Stillness(masks) if may_idle else None
+        self._stillness = Stillness() if may_idle else None
         self._camera = CameraMotion()
         self._band, self._crop = Band(), Crop() if summaries is None else None
         # A replay has no pixels, and the door detector's answers are in its recording.
@@ -169,8 +168,10 @@ class Pipeline:
             self._view = self._survey.view
 
     def count_at(self, places: Sequence[Polygon], masks: Sequence[Polygon] = ()) -> None:
-        """The lines and zones, at any time. The detector is chosen for the people who come to those."""
+        """At any time. The detector is chosen for those who come to the places, and rests whatever a mask hides."""
         self._survey.count_at(places, masks)
+        if self._stillness:
+            self._stillness.ignore(masks)
 
     def thumbnail(self) -> Image:
         """Of the latest frame, for others who look at it. Their work is not charged to the pipeline's clock."""

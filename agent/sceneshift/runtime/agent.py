@@ -222,7 +222,7 @@ class Agent:
 
     def _unchanged_pipelines(self, config: Config, sources: dict[str | None, Source]) -> dict[str | None, Pipeline]:
         def needs(config: Config, sources: dict[str | None, Source]) -> dict[str | None, object]:
-            return {c.name: (c.selection, c.counting.masks, sources[c.name], config.detectors) for c in config.cameras}
+            return {c.name: (c.selection, sources[c.name], config.detectors) for c in config.cameras}
 
         old, new = needs(self.parts.config, self.parts.sources), needs(config, sources)
         running = zip(old, self.parts.updates.running.pipelines, strict=True)
@@ -242,11 +242,10 @@ class Agent:
         if wanting := [camera for camera in config.cameras if camera.name not in pipelines]:
             matcher = SceneMatcher(artifact.scene)
         for camera in wanting:
-            masks, source = [mask.points for mask in camera.counting.masks], sources[camera.name]
             tracker = self._trackers.setdefault(camera.name, Tracker())
             with camera.named_in_errors():
                 pipelines[camera.name] = build_pipeline(
-                    artifact, camera.selection, source, runner, masks=masks, tracker=tracker, matcher=matcher
+                    artifact, camera.selection, sources[camera.name], runner, tracker=tracker, matcher=matcher
                 )
         return [pipelines[camera.name] for camera in config.cameras]
 

@@ -25,13 +25,18 @@ class Stillness:
     a clock burnt into the picture, do not count.
     """
 
-    def __init__(self, masks: Sequence[Polygon] = ()) -> None:
-        self._unmasked = ~filled(masks)
+    def __init__(self) -> None:
+        self._masks: Sequence[Polygon] = ()
+        self._unmasked = ~filled(self._masks)
         self._flicker = _Flicker()
         self._awake_at: float | None = None
         self._changed_at = -np.inf
         self._detected_at = self._last_frame = 0.0
         self._reference: Image | None = None
+
+    def ignore(self, masks: Sequence[Polygon]) -> None:
+        if masks != self._masks:
+            self._masks, self._unmasked = masks, ~filled(masks)
 
     def resting(self, time: float) -> bool:
         return self._awake_at is not None and time - self._awake_at >= _EMPTY_FOR_SECONDS

@@ -115,6 +115,16 @@ def test_people_under_a_mask_do_not_make_a_door_a_street(artifact):
     assert all(result.view.door for result in results[23 * FPS :])
 
 
+def test_a_mask_that_is_given_to_a_running_pipeline_lets_the_detector_rest(artifact):
+    def screen(time):
+        image = room().copy()
+        image[: SIZE[1] // 4] = round(time * FPS) % 2 * 60 + 80
+        return image
+
+    _, results = play(artifact, screen, 5, masks=(((0, 0), (1, 0), (1, 0.3), (0, 0.3)),))
+    assert sum(result.detected for result in results[3 * FPS :]) <= 3
+
+
 @pytest.mark.slow
 def test_a_program_with_two_counters_counts_at_a_door_by_a_pavement():
     tracker = api.Tracker(source_fps=FPS)

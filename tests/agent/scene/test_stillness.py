@@ -12,7 +12,8 @@ TOP_HALF = [(0, 0), (1, 0), (1, 0.5), (0, 0.5)]
 
 def detected_times(paint, masks=()):
     """When the detector runs, if it never finds anybody."""
-    stillness, times = Stillness(masks), []
+    stillness, times = Stillness(), []
+    stillness.ignore(masks)
     for time in np.arange(SECONDS * FPS) / FPS:
         paint(image := background(), time)
         if not stillness.spares_detector(time, thumbnail(image)):

@@ -23,7 +23,7 @@ from sceneshift_design.training.photos import Photo
 from sceneshift_design.training.props import any_prop
 from sceneshift_design.training.stage import BACKGROUND, EARLIER, NOW, Layer, Stage, turn
 
-DOOR_CANVAS = (192, 160)
+DOOR_CANVAS = (256, 192)  # as a near door's input is; the network splits anybody larger than its pictures were
 PHOTO_SCENES = 0.4  # the share that show real people where they were photographed
 CUT_OUTS = 0.35  # of the figures seen from the side, and fewer the more steeply they are seen
 WITH_THINGS = 0.7  # the share of the others in which cars, animals or the like move too
@@ -101,7 +101,7 @@ class DoorMosaics(Mosaics):
         random, photo = self.random, self._pick(self._near_odds)
         sides = (photo.boxes[:, 2:] - photo.boxes[:, :2]).max(1)
         box = photo.boxes[self._index(np.cumsum(sides**2))]
-        length = self._between(28, 100) if random.random() < 0.2 else self._between(80, 240)
+        length = self._between(28, 100) if random.random() < 0.2 else self._between(80, 260)
         size = np.array(photo.image.shape[1::-1])
         zoom = max(min(length / max(*(box[2:] - box[:2]), 1), 2.2), 0.9 * max(room / size))
         centre = box[:2] + (box[2:] - box[:2]) * (0.5, 0.3) + random.uniform(-0.35, 0.35, 2) * room / zoom
@@ -134,7 +134,7 @@ class DoorMosaics(Mosaics):
     def _mounting(self) -> Mounting:
         random = self.random
         focal, tilt = (
-            self._between(75, 200),
+            self._between(75, 290),
             random.uniform(0, 0.3) if random.random() < 0.45 else random.uniform(0.3, 1),
         )
         roll = random.normal(0, 0.15) if tilt > 0.3 and random.random() < 0.75 else random.uniform(0, 2 * math.pi)
@@ -145,7 +145,7 @@ class DoorMosaics(Mosaics):
     def _places(self, mounting: Mounting) -> list[Floats]:
         """The furthest first. People come in queues and pairs."""
         random, places = self.random, list[Floats]()
-        for _ in range(random.choice((0, 1, 2, 3, 5, 8), p=(0.04, 0.1, 0.18, 0.23, 0.25, 0.2))):
+        for _ in range(random.choice((0, 1, 2, 4, 6, 9), p=(0.04, 0.1, 0.18, 0.23, 0.25, 0.2))):
             if places and random.random() < 0.5:
                 beside = places[random.integers(len(places))]
                 place = beside + turn(random.uniform(0, 2 * math.pi))[0] * random.uniform(0.4, 0.85)

@@ -49,7 +49,7 @@ def test_a_door_is_found_by_its_first_visitor_who_is_counted_too(artifact):
         counter.update(result)
     assert results[-1].view == View(door=True, feet=False)
     assert artifact.scene.scenarios[results[-1].scenario].door
-    assert results[-1].combo == "stride-door@272"
+    assert results[-1].combo == "stride-door@320"
     assert (counter.counts().lines, counter.anchor_in_use) == ({"door": (3, 0)}, "centre")
 
 
@@ -106,7 +106,7 @@ def test_people_who_pass_outside_do_not_make_a_door_a_street(artifact, first_vis
 
     _, results = play(artifact, lambda time: door_by_a_pavement(time, first_visitor), 38, places=places)
     assert all(result.view.door for result in results[26 * FPS :])
-    assert results[-1].combo == "stride-door@272"
+    assert results[-1].combo == "stride-door@320"
 
 
 def test_people_under_a_mask_do_not_make_a_door_a_street(artifact):
@@ -147,7 +147,7 @@ def test_the_command_finds_a_door_by_a_pavement(tmp_path):
     writer.release()
     (config := tmp_path / "door.toml").write_text('[[lines]]\nname = "door"\npoints = [[0.2, 0.7], [0.8, 0.7]]\n')
     messages = json_lines(succeeded(sceneshift("run", video, "--config", config)).stdout)
-    assert [message for message in messages if "combo" in message][-1]["combo"] == "stride-door@272"
+    assert [message for message in messages if "combo" in message][-1]["combo"] == "stride-door@320"
 
 
 def walkers_at(time):

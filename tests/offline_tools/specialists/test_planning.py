@@ -36,7 +36,7 @@ def test_doors_start_from_the_door_detector_as_far_as_there_is_room(sequences, d
 
 def test_a_doors_specialist_has_an_input_that_keeps_a_queue_apart(sequences):
     profile = choose_profile("pi4", [DOOR], 1)
-    assert input_sizes(DOOR, group(0, 60), sweep(sequences, []), profile, 10) == (160, 224, 272)
+    assert input_sizes(DOOR, group(0, 60), sweep(sequences, []), profile, 10) == (160, 224, 272, 320)
 
 
 @pytest.mark.parametrize("pasting", [0, 1])

@@ -11,7 +11,7 @@ from sceneshift.selection.selector import Selector
 from sceneshift.selection.view import Aim, Movement, ViewFinder, without_groups, without_slivers
 from sceneshift.selection.voters import CountedArea, Spots
 from sceneshift.values import Detections, Flags, Floats, Frame, Image, Polygon, View, Viewpoint
-from sceneshift.values.family import Combo
+from sceneshift.values.family import Combo, shaped_input
 from sceneshift.values.jobs import JobResult
 from sceneshift.values.turns import turned_boxes, turned_size
 
@@ -22,6 +22,7 @@ _BURST = 16.0  # probes in a row, so that the first person to pass is enough
 _EAGER_SHARE, _SHARE = 0.2, 0.015  # of the time: while something moves that may be unseen people, and otherwise
 _LONGEST_FRAMES = 2  # of the budget's; a size that takes longer is tried only if all do
 _VOTING_SCORE = 0.5
+_LEAST_PIXELS = 12  # of a probe's input; the network has learnt nobody smaller, and takes a leaf for somebody
 _NOBODY = np.empty((0, 4))
 
 
@@ -114,12 +115,14 @@ class Survey:
 
     def add_probe(self, done: JobResult, tracked: Floats) -> None:
         if done.job.family.takes_history:
-            self._add_door_probe(done.detections, tracked)
+            self._add_door_probe(done.detections, done.job.combo.size, tracked)
         else:
             self._add_turned_probe(done.detections, done.job.combo.threshold, done.job.turns)
 
-    def _add_door_probe(self, found: Detections, tracked: Floats) -> None:
-        boxes = self.movement().within(found.boxes[found.scores >= _VOTING_SCORE])
+    def _add_door_probe(self, found: Detections, size: int, tracked: Floats) -> None:
+        zoom = shaped_input(size, self._frame.size)[0] / self._frame.size[0]
+        plain = found.boxes[:, 2:].max(1) * zoom >= _LEAST_PIXELS
+        boxes = self.movement().within(found.boxes[plain & (found.scores >= _VOTING_SCORE)])
         if self._selector.at_door:
             whole = without_slivers(boxes[self.of_interest(boxes)], self._frame.size)
             self._selector.crowd.add_probe(whole, tracked, self._frame.size)

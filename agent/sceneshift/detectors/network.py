@@ -1,6 +1,5 @@
 """A loaded network, whatever runs it."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -36,12 +35,8 @@ class Tensor:
 
     def above(self, level: float) -> Flags:
         """Compares without converting, since few of a detector's many scores matter."""
-        return self.stored > self.stored_level(level)
-
-    def stored_level(self, level: float) -> float:
-        """The stored numbers above this stand for more than `level`."""
         limit = level / self.scale + self.zero
-        return limit if self.stored.dtype.kind == "f" else math.floor(limit)
+        return self.stored > (limit if self.stored.dtype.kind == "f" else int(np.floor(limit)))
 
 
 class Network(Protocol):

@@ -1,7 +1,5 @@
 """Stride, the project's own int8 network. `models/cards/stride.md` describes its tensors."""
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 
@@ -45,7 +43,6 @@ class _Pass:
         self._net = load(shaped_input(size, frame_size))
         self.input_size = input_size_of(self._net)
         self._to_source = np.tile(np.divide(frame_size, self.input_size), 2)
-        self._cells: _Cells | None = None  # known from the first answer
         self.zoom = self.input_size[1] / frame_size[1]
         if self._net.blank.stored.dtype != np.int8:
             raise BadInput(f"{family.name} is not a Stride model: its input is not int8")
@@ -54,35 +51,16 @@ class _Pass:
 
     def __call__(self, pixels: cv2.typing.MatLike) -> Detections:
         outputs = self._net(np.bitwise_xor(pixels, 128).view(np.int8))
-        self._cells = self._cells or _Cells(self._name, outputs, self.input_size)
-        boxes, scores = self._cells.candidates(outputs)
-        return strongest_by_vote(boxes * self._to_source, scores) if len(scores) else Detections.none()
-
-
-class _Cells:
-    """The maps of all strides as one list of cells, since a NumPy call costs more than the few that it selects."""
-
-    def __init__(self, name: str, outputs: Sequence[Tensor], input_size: Size) -> None:
-        maps = {(input_size[1] // o.shape[0], o.shape[2]): at for at, o in enumerate(outputs) if len(o.shape) == 3}
+        maps = {(self.input_size[1] // o.shape[0], o.shape[2]): o for o in outputs if len(o.shape) == 3}
         if set(maps) != {(stride, channels) for stride in _STRIDES for channels in (1, 4)}:
-            raise BadInput(f"{name} is not a Stride model: it lacks score and box maps at three strides")
-        self._score_maps, self._box_maps = ([maps[stride, channels] for stride in _STRIDES] for channels in (1, 4))
-        scores, boxes = ([outputs[at] for at in which] for which in (self._score_maps, self._box_maps))
-        counts = [score.stored.size for score in scores]
-        self._floors = np.repeat([score.stored_level(SCORE_FLOOR) for score in scores], counts)
-        self._levels = np.repeat(np.arange(len(_STRIDES), dtype=np.uint8), counts)
-        self._centres = np.vstack([np.argwhere(np.ones(score.shape[:2]))[:, ::-1] + 0.5 for score in scores])
-        self._constants = np.array(
-            [(stride, s.zero, s.scale, b.zero, b.scale) for stride, s, b in zip(_STRIDES, scores, boxes, strict=True)]
-        )
+            raise BadInput(f"{self._name} is not a Stride model: it lacks score and box maps at three strides")
+        found = (_candidates(maps[stride, 1], maps[stride, 4], stride) for stride in _STRIDES)
+        boxes, scores = map(np.concatenate, zip(*found, strict=True))
+        return strongest_by_vote(boxes * self._to_source, scores)
 
-    def candidates(self, outputs: Sequence[Tensor]) -> tuple[Floats, Floats]:
-        """Boxes in the input's pixels, and their scores."""
-        scores = np.concatenate([outputs[at].stored for at in self._score_maps], axis=None)
-        cells = (scores > self._floors).nonzero()[0]
-        stride, score_zero, score_scale, box_zero, box_scale = self._constants.take(self._levels[cells], 0).T
-        stored = np.concatenate([outputs[at].stored for at in self._box_maps], axis=None).reshape(-1, 4)
-        boxes = np.exp((stored.take(cells, 0).T - box_zero) * box_scale)  # to the left, top, right and bottom edge
-        boxes[2:] += boxes[:2]
-        boxes[:2] = self._centres.take(cells, 0).T - boxes[:2]
-        return (boxes * stride).T, (scores[cells] - score_zero) * score_scale
+
+def _candidates(score_map: Tensor, box_map: Tensor, stride: int) -> tuple[Floats, Floats]:
+    rows, columns = np.nonzero(score_map[:, :, 0].above(SCORE_FLOOR))
+    reach = np.exp(box_map[rows, columns].real())
+    corners = np.column_stack([columns, rows]) + 0.5 - reach[:, :2]
+    return np.hstack([corners, reach[:, :2] + reach[:, 2:]]) * stride, score_map[rows, columns, 0].real()

@@ -15,9 +15,8 @@ _VOTER_IOU = 0.6
 
 def strongest(boxes: Floats, scores: Floats, iou: float = _SAME_PERSON_IOU) -> Detections:
     """Non-maximum suppression, best first."""
-    ranked = np.asarray(cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), 0.0, iou), int)
-    kept, best_dropped = ranked[:MOST_PEOPLE], scores[ranked[MOST_PEOPLE]] if len(ranked) > MOST_PEOPLE else 0
-    return Detections(boxes.take(kept, 0), scores[kept], best_dropped=float(best_dropped))
+    kept, dropped = np.split(np.array(cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), 0.0, iou), int), [MOST_PEOPLE])
+    return Detections(boxes[kept], scores[kept], best_dropped=float(scores[dropped].max(initial=0)))
 
 
 def strongest_by_vote(boxes: Floats, scores: Floats) -> Detections:

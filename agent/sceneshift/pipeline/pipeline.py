@@ -88,8 +88,8 @@ class Pipeline:
         self._survey.watch(frame, self._thumbnail_of(frame))
         if self._spares_detector():
             return None
-        # Before the detector, which would push the frame out of the processor's cache.
         door = self.selector.artifact.family_of(self.selector.combo).takes_history
+        # Before the detector, which would push the frame out of the processor's cache.
         self._motion = self._camera.update(frame, self._thumbnail_of, light_only=door)
         view = self._survey.view
         if view.turns != self._view.turns:

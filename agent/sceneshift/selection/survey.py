@@ -22,7 +22,7 @@ _BURST = 16.0  # probes in a row, so that the first person to pass is enough
 _EAGER_SHARE, _SHARE = 0.2, 0.015  # of the time: while something moves that may be unseen people, and otherwise
 _LONGEST_FRAMES = 2  # of the budget's; a size that takes longer is tried only if all do
 _VOTING_SCORE = 0.5
-_LEAST_PIXELS = 12  # of a probe's input; the network has learnt nobody smaller, and takes a leaf for somebody
+_LEAST_PIXELS = 12  # of a probe's input; in fewer, a leaf looks like somebody
 _NOBODY = np.empty((0, 4))
 
 

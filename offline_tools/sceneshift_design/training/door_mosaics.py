@@ -23,7 +23,7 @@ from sceneshift_design.training.photos import Photo
 from sceneshift_design.training.props import any_prop
 from sceneshift_design.training.stage import BACKGROUND, EARLIER, NOW, Layer, Stage, turn
 
-DOOR_CANVAS = (256, 192)  # as a near door's input is; the network splits anybody larger than its pictures were
+DOOR_CANVAS = (256, 192)  # the network splits anybody larger than its pictures were
 PHOTO_SCENES = 0.4  # the share that show real people where they were photographed
 CUT_OUTS = 0.35  # of the figures seen from the side, and fewer the more steeply they are seen
 WITH_THINGS = 0.7  # the share of the others in which cars, animals or the like move too

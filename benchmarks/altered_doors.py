@@ -1,10 +1,11 @@
-"""The doors again in a mirror, rolled, dim and grey, and trembling. DOOR_CLIPS and DOORS are as for the doors."""
+"""The doors again: mirrored, rolled, dim and grey, trembling, and walled. DOOR_CLIPS and DOORS are as for the doors."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.doors import ALL, counted, doors_at_hand, table
-from benchmarks.doors.alterations import ALTERATIONS
+from benchmarks.doors.alterations import ALTERATIONS, Alteration
+from benchmarks.doors.clips import Door
 from benchmarks.figures import OURS, Figure, Measured
 from sceneshift.artifact.file import bundled_artifact
 
@@ -20,3 +21,15 @@ def run(shared: Path) -> Iterator[Measured]:
     tallied = sum(total.tallied for total in totals)
     yield Figure("altered: crossings found", 100 * sum(total.found for total in totals) / tallied, "%", at_least=95)
     yield Figure("altered: extra crossings", 100 * sum(total.extra for total in totals) / tallied, "%", at_most=5)
+    for door in cameras:
+        if door.judged_by == "centre":  # where feet count, such a wall would hide those who stand before it
+            yield _walled(door)
+
+
+def _walled(door: Door) -> Figure:
+    """With a wall drawn over all on one side of the line, and then over all on the other."""
+    walls = Alteration(wall=door.points), Alteration(wall=(door.points[1], door.points[0]))
+    scores = [counted((door,), bundled_artifact(), 1, None, wall).score(ALL) for wall in walls]
+    found = 100 * sum(score.found for score in scores) / sum(score.tallied for score in scores)
+    detail = f"{scores[0]} and {scores[1]}, of {scores[0].tallied}"
+    return Figure(f"{door.name}, walled at the line: crossings found", found, "%", at_least=85, detail=detail)

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from sceneshift.counting.geometry import Segment
 from sceneshift.counting.places import Line
 from sceneshift.values import Floats, Frame, Image, Size
 
 _ROLL_DEGREES, _ROLL_ZOOM = 10, 1.1
+_WALL_COLOUR = (150, 160, 165)
 _TREMOR_RATES = (27.5, 17.5)  # radians a second, across and down
 
 
@@ -18,11 +20,18 @@ class Alteration:
     warp: Callable[[Size], Floats] = lambda _: np.eye(2, 3)
     colours: Callable[[Image], Image] = lambda image: image
     tremor: float = 0.0  # of the picture's sides, either way
+    wall: Segment | None = None  # it hides all on the right of this line
 
     def image(self, frame: Frame) -> Image:
         warp = self.warp(frame.size)
         warp[:, 2] += self.tremor * np.sin(np.multiply(_TREMOR_RATES, frame.captured)) * frame.size
         warped = cv2.warpAffine(frame.image, warp, frame.size, borderMode=cv2.BORDER_REPLICATE)
+        if self.wall:
+            start, end = np.multiply(self.wall, frame.size)
+            far = (end - start) * sum(frame.size) / np.hypot(*(end - start))
+            depth = np.array([-far[1], far[0]])
+            corners = np.array([start - far, end + far, end + far + depth, start - far + depth])
+            cv2.fillConvexPoly(warped, np.rint(corners).astype(np.int32), _WALL_COLOUR)
         return self.colours(np.asarray(warped, np.uint8))
 
     def line(self, line: Line, size: Size) -> Line:

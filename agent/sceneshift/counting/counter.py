@@ -5,8 +5,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from sceneshift.counting.doorways import DoorwayTally
 from sceneshift.counting.duplicates import Duplicates
-from sceneshift.counting.edge_lines import line_tally
 from sceneshift.counting.geometry import Point, contains
 from sceneshift.counting.hidden_steps import HiddenStep, HiddenSteps
 from sceneshift.counting.places import Place, outline, shapes
@@ -17,6 +17,7 @@ from sceneshift.values import HEALTHY, Condition, Doubt, Result, Size, Track, Vi
 
 _PATH_POINTS = 64
 _SETTLING_SECONDS = 0.5  # in which those who were there already are found
+_NEW_SECONDS = 1.0  # the first visitor's anchor may move in that time, as the view is found
 _PATH_SECONDS = 0.25  # between points, until the path is full
 
 Key = tuple[str, str, str]
@@ -63,9 +64,10 @@ class PeopleCounter:
         self._view, self._by_flow = View(), False
         self.anchor_shares = settings.rules.anchor_in(self._view)
         self._zones = [ZoneTally(zone) for zone in settings.zones]
-        self._lines = [line_tally(line, self._admit) for line in settings.lines]
+        self._lines = [DoorwayTally(line, self._admit) for line in settings.lines]
         self._hidden, self._duplicates, self._watched_since = HiddenSteps(), Duplicates(), math.inf
         self._people: dict[int, _Person] = {}
+        self._once_masked: set[int] = set()
         self._in_view = Headcount()
         self._condition = HEALTHY
         self._resize((1, 1))
@@ -88,7 +90,7 @@ class PeopleCounter:
         self._zones = [zones.get(zone.name) or ZoneTally(zone) for zone in settings.zones]
         for tally, stated in zip(self._zones, settings.zones, strict=True):
             tally.min_dwell = stated.min_dwell
-        self._lines = [lines.get(line.name) or line_tally(line, self._admit) for line in settings.lines]
+        self._lines = [lines.get(line.name) or DoorwayTally(line, self._admit) for line in settings.lines]
         self._resize(self._size)
         self._place_anchor(events)
         return events
@@ -131,11 +133,12 @@ class PeopleCounter:
         """The result without its masked tracks, and what happened in it."""
         now, events = result.frame.captured, list[Event]()
         for ended in result.ended:
+            for line in () if self._hidden.is_second_box(ended) else self._lines:
+                line.vanish(ended, events)
             if step := self._hidden.after(ended, self._size, door=self._view.door):
                 self._count_hidden(ended, step, events)
-            for line in self._lines:
-                line.vanish(ended, events)
             self._end(ended, "gone", events)
+            self._once_masked.discard(ended)
         if result.frame.size != self._size:
             events += self.end_all("gone")
             self._resize(result.frame.size)
@@ -155,6 +158,7 @@ class PeopleCounter:
         events: list[Event] = []
         for track in list(self._people):
             self._end(track, reason, events)
+        self._once_masked.clear()
         self._in_view, self._watched_since = Headcount(), math.inf
         for zone in self._zones:
             zone.headcount = Headcount()
@@ -192,6 +196,7 @@ class PeopleCounter:
         """False for a track under a mask."""
         point, person = self.anchor(track), self._people.get(track.id)
         if self._masks and any(contains(mask, point) for mask in self._masks):
+            self._once_masked.add(track.id)
             if person and not track.predicted:
                 person.adrift = True
                 self._withdraw(track.id, now, "masked", events)
@@ -215,9 +220,14 @@ class PeopleCounter:
         step = (point if person.adrift else person.point, point)
         for zone in self._zones:
             zone.move(track.id, step, margin, now, events)
+        hidden = self._hidden.see(track, point, company, now, self._watched_since) if self._lines else None
+        new = person.first_seen > max(self._watched_since + _SETTLING_SECONDS, now - _NEW_SECONDS)
+        newcomer = new and track.id not in self._once_masked and not self._hidden.is_second_box(track.id)
         for line in self._lines:
+            if newcomer:
+                line.appear(track.id, point, track.box, now)
             line.move(track.id, step, track.box, margin, now, events)
-        if self._lines and (hidden := self._hidden.see(track, point, company, now, self._watched_since)):
+        if hidden:
             self._count_hidden(track.id, hidden, events)
         person.visit(now, point)
         return True
@@ -237,11 +247,11 @@ class PeopleCounter:
         if path[0] == path[1] or any(contains(mask, point) for mask in self._masks for point in path):
             return
         for line in self._lines:
-            if (crossing := line.crossing_on(track, path, step.times)) and not self._hidden.repeats(crossing):
-                line.count(crossing, events)
+            if crossing := line.crossing_on(track, path, step.times):
+                line.count(crossing, events, supposed=True)
 
-    def _admit(self, crossing: Crossing) -> bool:
-        if counts := self._duplicates.admit(crossing):
+    def _admit(self, crossing: Crossing, supposed: bool) -> bool:
+        if counts := not (supposed and self._hidden.repeats(crossing)) and self._duplicates.admit(crossing):
             self._hidden.note(crossing)
             self._on_crossing(crossing)
         return counts

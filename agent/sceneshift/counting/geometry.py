@@ -20,6 +20,12 @@ def offset(line: Segment, point: Point) -> float:
     return ((x2 - x1) * (point[1] - y1) - (y2 - y1) * (point[0] - x1)) / math.hypot(x2 - x1, y2 - y1)
 
 
+def along(line: Segment, point: Point) -> float:
+    """How far past its first point the point lies, towards its second."""
+    (x1, y1), (x2, y2) = line
+    return ((x2 - x1) * (point[0] - x1) + (y2 - y1) * (point[1] - y1)) / math.hypot(x2 - x1, y2 - y1)
+
+
 def straddles(line: Segment, ends: Segment) -> bool:
     return offset(line, ends[0]) * offset(line, ends[1]) < 0
 
@@ -31,9 +37,8 @@ def crosses(first: Segment, second: Segment) -> bool:
 
 def distance(segment: Segment, point: Point) -> float:
     (x1, y1), (x2, y2) = segment
-    along = ((point[0] - x1) * (x2 - x1) + (point[1] - y1) * (y2 - y1)) / ((x2 - x1) ** 2 + (y2 - y1) ** 2)
-    along = min(max(along, 0.0), 1.0)
-    return math.hypot(x1 + along * (x2 - x1) - point[0], y1 + along * (y2 - y1) - point[1])
+    share = min(max(along(segment, point) / math.dist(*segment), 0.0), 1.0)
+    return math.hypot(x1 + share * (x2 - x1) - point[0], y1 + share * (y2 - y1) - point[1])
 
 
 def contains(outline: Sequence[Segment], point: Point) -> bool:

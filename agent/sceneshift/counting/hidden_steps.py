@@ -63,7 +63,7 @@ class _Walk:
 
 
 class HiddenSteps:
-    """Somebody who appears or vanishes in plain view, as at a door, took no step that could not be seen."""
+    """Somebody who appears or vanishes in plain view took no such step. `DoorwayTally` judges those."""
 
     def __init__(self) -> None:
         self._walks: dict[int, _Walk] = {}
@@ -101,13 +101,20 @@ class HiddenSteps:
         path = last.point, _moved(last.point, last.track.velocity, _AFTER_SECONDS)
         return HiddenStep(path, (last.time, last.time + _AFTER_SECONDS))
 
+    def is_second_box(self, track: int) -> bool:
+        """It lies on the same person as when it began, so its ends say nothing of a doorway."""
+        walk = self._walks.get(track)
+        return bool(walk and walk.first.covered_by(_STILL_COVERED) & walk.last.covered_by(_STILL_COVERED))
+
     def note(self, crossing: Crossing) -> None:
         if walk := self._walks.get(crossing.track):
             self._crossings.append((crossing, walk))
 
     def repeats(self, crossing: Crossing) -> bool:
         """One person under two ids would otherwise cross once with each."""
-        walk = self._walks[crossing.track]
+        walk = self._walks.get(crossing.track)
+        if walk is None:
+            return False
         return any(walk.may_continue(other) or other.may_continue(walk) for other in self._alike(crossing))
 
     def forget(self, track: int) -> None:

@@ -21,7 +21,7 @@ class Crossing(NamedTuple):
 
 
 OnCrossing = Callable[[Crossing], None]
-Admit = Callable[[Crossing], bool]  # whether it is to be counted
+Admit = Callable[[Crossing, bool], bool]  # whether it is to be counted, given whether it is only supposed
 
 
 @dataclass(slots=True)
@@ -72,13 +72,11 @@ class LineTally:
         time = times[0] + before / (before - beyond) * (times[1] - times[0])
         return Crossing(time, self.name, "in" if beyond > 0 else "out", track)
 
-    def count(self, crossing: Crossing, events: list[Event]) -> None:
-        if self._admit(crossing):
+    def count(self, crossing: Crossing, events: list[Event], *, supposed: bool) -> bool:
+        if admitted := self._admit(crossing, supposed):
             self.totals[crossing.direction] += 1
             events.append(("cross", {"track": crossing.track, "line": self.name, "direction": crossing.direction}))
-
-    def vanish(self, track: int, events: list[Event]) -> None:
-        """Comes before `forget` when the tracker lost the person, and the camera and the run go on."""
+        return admitted
 
     def forget(self, track: int, events: list[Event]) -> None:
         """Somebody who walked up to the line and was last seen just past it, as in a doorway, has crossed."""
@@ -92,8 +90,8 @@ class LineTally:
 
     def _settle(self, track: int, person: _Approach, events: list[Event]) -> None:
         if person.side != person.origin and person.crossed_at is not None:
-            self._count(track, person.side, person.crossed_at, events)
+            self._count(track, person.side, person.crossed_at, events, supposed=False)
         person.origin, person.clear = person.side, True
 
-    def _count(self, track: int, to_its_right: bool, time: float, events: list[Event]) -> None:
-        self.count(Crossing(time, self.name, "in" if to_its_right else "out", track), events)
+    def _count(self, track: int, to_its_right: bool, time: float, events: list[Event], *, supposed: bool) -> None:
+        self.count(Crossing(time, self.name, "in" if to_its_right else "out", track), events, supposed=supposed)

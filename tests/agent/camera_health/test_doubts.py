@@ -159,9 +159,19 @@ def test_unseen_walkers_put_in_doubt_a_line_that_only_feet_would_cross():
 
 
 @pytest.mark.parametrize(("lost_after", "doubted"), [(1.9, True), (2.4, False)])
-def test_tracks_that_are_lost_just_short_of_the_line_put_it_in_doubt(lost_after, doubted):
-    found = Camera().shows(lambda *_: None, lambda time: tracked(time) if time % PERIOD < lost_after else [], 20)
-    assert found == ({("missing_people", GATE)} if doubted else set())
+def test_tracks_that_are_lost_just_short_of_an_open_line_put_it_in_doubt(lost_after, doubted):
+    def tracks(time):
+        """The first three and then every other one show that nothing hides people there."""
+        breaks = time > 3 * PERIOD and time // PERIOD % 2
+        return [] if breaks and time % PERIOD >= lost_after else tracked(time)
+
+    assert Camera().shows(lambda *_: None, tracks, 80) == ({("missing_people", GATE)} if doubted else set())
+
+
+def test_those_who_vanish_into_a_doorway_are_counted_and_raise_no_doubt():
+    camera = Camera()
+    assert not camera.shows(lambda *_: None, lambda time: tracked(time) if time % PERIOD < 1.9 else [], 20)
+    assert camera.counter.counts().lines["gate"] == (5, 0)
 
 
 def test_tracks_that_end_under_a_mask_are_no_misses():
@@ -197,10 +207,12 @@ def test_a_shadow_s_short_track_at_a_door_is_no_miss_if_its_owner_is_counted(cou
     def with_shadow(time):
         number, walker = walker_at(time)
         left = walker.box(time)[0]
-        shadow = [Track(1000 + number, (left, 10, 40, 80), (walker.speed, 0), 0.5)] * (20 < left < 137)
+        shadow = [Track(1000 + number, (left, 10, 40, 80), (walker.speed, 0), 0.5)] * (77.5 < left < 137)
         return tracked(time) * counted + shadow
 
-    assert bool(Camera({GATE: PLACES[GATE]}).shows(walking, with_shadow, 40, door=True)) == doubted
+    camera = Camera({GATE: PLACES[GATE]})
+    camera.shows(walking, tracked, 2 * PERIOD, door=True)
+    assert bool(camera.shows(walking, with_shadow, 40, door=True)) == doubted
 
 
 @pytest.mark.parametrize(("lanes", "doubted"), [(0, True), (1, True), (2, False)])

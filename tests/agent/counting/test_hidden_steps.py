@@ -54,7 +54,7 @@ def test_somebody_who_steps_out_from_behind_another_came_from_there():
     "walks",
     [
         pytest.param([walk(1, 10, 20, 350)], id="vanishes in plain view"),
-        pytest.param([walk(1, 10, 30, 530)], id="appears in plain view"),
+        pytest.param([walk(1, 10, 30, 549)], id="appears in plain view, too far from the line for a doorway"),
         pytest.param([walk(1, 10, 20, 470, pace=20), bystander(480)], id="dawdles"),
         pytest.param([walk(1, 10, 12, 430), bystander(460)], id="is glimpsed"),
         pytest.param([walk(1, 10, 20, 200), bystander(310)], id="is lost far from the line"),

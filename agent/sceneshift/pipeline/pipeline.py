@@ -14,6 +14,7 @@ from sceneshift.selection.selector import Selector
 from sceneshift.selection.spot_checks import misses
 from sceneshift.selection.survey import Survey
 from sceneshift.tracking.camera_motion import CameraMotion, Motion
+from sceneshift.tracking.flow import Glimpse
 from sceneshift.tracking.tracker import Tracker
 from sceneshift.values import Box, Demand, Floats, Frame, Image, Polygon, Result, Size, Switch, Track, View, Viewpoint
 from sceneshift.values.boxes import boxes_of
@@ -215,9 +216,9 @@ class Pipeline:
             turned_size(frame.size, turns),
             motion and motion._replace(shift=turned_vector(motion.shift, turns)),
         )
-        thumbnail = turned_image(self._thumbnail_of(frame), turns)
+        glimpse = Glimpse(turned_image(self._thumbnail_of(frame), turns), done.job.history and done.job.history.now)
         self.tracker.expect(door=door)
-        tracks = self.tracker.update(frame.captured, size, detections, threshold, motion, seen_as.caution, thumbnail)
+        tracks = self.tracker.update(frame.captured, size, detections, threshold, motion, seen_as.caution, glimpse)
         self._clock.charge("tracking")
         self._tracks = adjustment.reshaped(tracks)
         published = turned_tracks(self._tracks, size, -turns)

@@ -12,7 +12,7 @@ _CROWD_SPREAD = np.array([0.35, 0.5])  # of the logarithms of size and pace
 _CROWD_TRUST = 0.7  # the weight that goes to the scenarios with like people
 _SIZE_SPREAD = 0.22  # of the logarithm of the input size: about one step between sizes
 QUEUE_SIZE = 320  # the least input that keeps the people of a real queue apart
-_PERSON_SIZE = 50  # their relative height times the input's size; at this, real people are about 40 pixels tall
+_PERSON_SIZE = 90  # their relative height times the input's size; at this, real people are about 70 pixels tall
 _FAR_SIZE = 512  # the largest that the door detector has
 _TOO_SMALL = 19.0  # points of error, for an input that is smaller by a factor of e
 

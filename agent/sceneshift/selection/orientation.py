@@ -10,7 +10,7 @@ _SUSPECTS = 6  # sightings that call for a trial, if they are most of those sinc
 _SUSPECT_SHARE = 0.6
 _ROUNDS = 3  # of the four turns, in a trial
 _LEAD = 2.0  # of the winner over the next
-_LEAST_FOUND = 6
+_LEAST_FOUND, _PLACES_KEPT = 6, 60
 # Under a fisheye, people in one part of the picture also lie one way. They do not all across it.
 _LEAST_SPREAD = 0.3
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 5.0, 3600.0
@@ -19,16 +19,18 @@ _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 5.0, 3600.0
 class Orientation:
     """The door detector sees people any way up, and raises the suspicion. A street detector then tries each turn."""
 
-    def __init__(self) -> None:
-        self.turns = 0  # quarter turns that set the picture upright
+    def __init__(self, turns: int = 0) -> None:
+        self.turns = turns  # quarter turns that set the picture upright
         self._sightings = self._suspects = 0
         self._probes: int | None = None  # of the trial under way
         self._found: list[list[tuple[float, float]]] = []  # for each turn: scores above the threshold, and places
+        self._leader: tuple[int, list[float]] = turns, []  # the turn that has lately won, and its places
         self._pause, self._paused_until = _FIRST_PAUSE_SECONDS, 0.0
 
-    @property
-    def wanted(self) -> int | None:
-        """The turn to try next, during a trial."""
+    def wanted(self, time: float) -> int | None:
+        """The turn to try next, during a trial. One that has won and is not yet proven needs no new suspicion."""
+        if self._probes is None and self._leader[0] != self.turns and time >= self._paused_until:
+            self._probes, self._found = 0, [[], [], [], []]
         return None if self._probes is None else self._probes % 4
 
     def add_sightings(self, time: float, boxes: Floats, upright_tracks: Floats) -> None:
@@ -57,7 +59,15 @@ class Orientation:
     def _winner(self) -> int:
         merits = np.array([sum(margin for margin, _ in found) for found in self._found])
         best = int(merits.argmax())
-        places = [place for _, place in self._found[best]]
-        clear = len(places) > 0 and merits[best] >= _LEAD * np.sort(merits)[-2]
-        proven = best == self.turns or (len(places) >= _LEAST_FOUND and np.ptp(places) >= _LEAST_SPREAD)
-        return best if clear and proven else 0
+        leader, earlier = self._leader
+        if not self._found[best] or (best != self.turns and merits[best] < _LEAD * np.sort(merits)[-2]):
+            if self.turns and earlier:  # one unclear trial does not undo a turn, but the next may come soon
+                self._leader, self._pause = (self.turns, []), _FIRST_PAUSE_SECONDS
+                return self.turns
+            if self.turns or self._found[best]:
+                self._leader = 0, []
+            return 0
+        # A quiet camera shows one walker in a trial, so the trials that a turn wins in a row are taken together.
+        places = [place for _, place in self._found[best]] + (earlier if leader == best else [])
+        self._leader = best, places[:_PLACES_KEPT]
+        return best if best == self.turns or (len(places) >= _LEAST_FOUND and np.ptp(places) >= _LEAST_SPREAD) else 0

@@ -62,7 +62,7 @@ class Survey:
     def recall(self, viewpoint: Viewpoint) -> None:
         if self._probes and (self._may_turn or not viewpoint.view.turns):
             self._finder, self._aim = ViewFinder(viewpoint.view, sure=bool(viewpoint.edges)), Aim(viewpoint.edges)
-            self._orientation.turns = viewpoint.view.turns
+            self._orientation = Orientation(viewpoint.view.turns)
             self._selector.observe_view(viewpoint.height, door=viewpoint.view.door)
 
     def count_at(self, places: Sequence[Polygon], masks: Sequence[Polygon]) -> None:
@@ -94,7 +94,7 @@ class Survey:
         """A combo to try on the latest frame, and the quarter turns to give that. Pass its result to `add_probe`."""
         if not self._probes:
             return None
-        if (turns := self._orientation.wanted) is not None:
+        if (turns := self._orientation.wanted(self._frame.captured)) is not None:
             return (self._nearest(self._street, PROBE_SIZES[-1]), turns) if self.movement() else None
         if self._finder.sure and not self._selector.at_door:
             return None  # or a night of cars, cats and swaying trees would outvote the day's walkers

@@ -1,7 +1,10 @@
-"""How the contents of a box have moved between two thumbnails.
+"""How the contents of a box have moved between two frames.
 
 In a crowd at a door, boxes jump from a head to a whole body and on to a neighbour. The pixels move as the people do.
 """
+
+import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,6 +15,16 @@ from sceneshift.values import Floats, Floats32, Image, Size
 _NOISE_LEVELS, _FULL_LEVELS = 3, 16  # of change, between which a pixel comes to count as moving
 _MIDDLE = 0.35  # of a box's sides, either way from its centre
 _STILL_SHARE = 0.02  # a box in which less than about this much changes stands still
+_PERSON_SHARE = 0.5  # of the part that is searched; at more, a runner's step is too long for the search
+_PADDING = 0.1  # of a person's length
+_LARGEST_PART = 0.75  # of the picture's sides; for more, the thumbnails are as good
+
+
+class Glimpse(NamedTuple):
+    """A frame, as far as the flow needs it."""
+
+    thumbnail: Image
+    detail: Image | None = None  # a larger copy in colour, which a replay lacks
 
 
 class Flow:
@@ -21,12 +34,13 @@ class Flow:
         self._search.setPatchStride(5)
         self._search.setGradientDescentIterations(8)
 
-    def shifts(self, before: Image, after: Image, boxes: Floats, size: Size) -> Floats:
+    def shifts(self, before: Glimpse, after: Glimpse, boxes: Floats, size: Size) -> Floats:
         """(2, n) source pixels by which their centres move, for (4, n) centres and sizes in the picture `before`."""
-        sums, limits = self._sums(before, after), np.array(before.shape[::-1])[:, None]
-        zoom = limits / np.array(size)[:, None]
+        pictures, corner, share = _part_with(boxes, before, after, size)
+        sums, limits = self._sums(*pictures), np.array(pictures[0].shape[::-1])[:, None]
+        zoom = limits / (share * np.array(size))[:, None]
         (left, top), (right, bottom) = (
-            ((boxes[:2] + side * _MIDDLE * boxes[2:]) * zoom + (side > 0)).clip(0, limits).astype(int)
+            ((boxes[:2] - corner[:, None] + side * _MIDDLE * boxes[2:]) * zoom + (side > 0)).clip(0, limits).astype(int)
             for side in (-1, 1)
         )
         inside = (sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]).T
@@ -43,3 +57,30 @@ class Flow:
         weights = (cv2.absdiff(before, after).clip(_NOISE_LEVELS, _FULL_LEVELS) - _NOISE_LEVELS).astype(np.float32)
         weighted = cv2.merge([field[..., 0] * weights, field[..., 1] * weights, weights])
         return np.asarray(cv2.integral(weighted, sdepth=cv2.CV_32F), np.float32)
+
+
+def _part_with(boxes: Floats, before: Glimpse, after: Glimpse, size: Size) -> tuple[list[Image], Floats, Floats]:
+    """Thumbnails of the part that holds the boxes, its corner in the source, and its shares of the source's sides.
+
+    A door may fill the picture or a sixth of it, and its queue needs as many pixels either way.
+    """
+    whole = [before.thumbnail, after.thumbnail], np.zeros(2), np.ones(2)
+    length, shrunk = float(boxes[2:].max(0).mean()), after.thumbnail.shape[::-1]
+    share = length / math.sqrt(size[0] * size[1]) / _PERSON_SHARE
+    if share > _LARGEST_PART or before.detail is None or after.detail is None:
+        return whole
+    limits, reach = np.array(after.detail.shape[1::-1]), boxes[2:] / 2 + _PADDING * length
+    low, high = (boxes[:2] - reach).min(1) / size, (boxes[:2] + reach).max(1) / size
+    if (share := max(share, *(high - low), min(shrunk / limits))) > _LARGEST_PART:
+        return whole
+    width, height = extent = np.ceil(share * limits).astype(int)
+    left, top = start = (((low + high) * limits - extent) / 2).clip(0, limits - extent).astype(int)
+    parts = (
+        cv2.cvtColor(each[top : top + height, left : left + width], cv2.COLOR_BGR2GRAY)
+        for each in (before.detail, after.detail)
+    )
+    return (
+        [np.asarray(cv2.resize(part, shrunk, interpolation=cv2.INTER_AREA)) for part in parts],
+        start / limits * size,
+        extent / limits,
+    )

@@ -10,18 +10,18 @@ from sceneshift.tracking.appearance import APPEARANCE_LENGTH
 from sceneshift.tracking.association import Matches, associate, reclaim, without
 from sceneshift.tracking.camera_motion import Motion
 from sceneshift.tracking.dummies import Dummies
-from sceneshift.tracking.flow import Flow
+from sceneshift.tracking.flow import Flow, Glimpse
 from sceneshift.tracking.impostors import Clutter, reflections
 from sceneshift.tracking.kalman import VELOCITY
 from sceneshift.tracking.nearby import overlapping, shared_areas
 from sceneshift.tracking.people import Observations, People
 from sceneshift.tracking.tuning import Tuning, for_doors
-from sceneshift.values import Detections, Flags, Floats, Image, Ints, Size, Track
+from sceneshift.values import Detections, Flags, Floats, Ints, Size, Track
 
 Lengths = TypeVar("Lengths", float, Floats)
 
 _WALKING_ASPECT = 0.36
-_NEAR_SIDE = 0.27  # a box's longer side, over the root of the frame's area
+_NEAR_SIDE = 0.15  # a box's longer side, over the root of the frame's area
 _LASTING_MOTION = 0.75  # the share of the camera's latest motion that is expected to go on
 _SURE_FLOW_SECONDS, _USEFUL_FLOW_SECONDS, _LONGEST_FLOW_SECONDS = 0.08, 0.18, 0.3  # between two frames
 _SUCCESSOR_SECONDS, _SUCCESSOR_COVER = 0.15, 0.5
@@ -53,7 +53,7 @@ class Tracker:
         self._most_in_view = 0
         self._size = (0, 0)
         self._flow, self._clutter, self._dummies = Flow(), Clutter(), Dummies()
-        self._thumbnail: Image | None = None
+        self._glimpse: Glimpse | None = None
         self.by_flow = False  # the latest step of each track was that of its pixels
         self.empty = True  # nobody is in view, suspected or remembered, fixtures aside
 
@@ -79,7 +79,7 @@ class Tracker:
         threshold: float,
         camera: Motion | None = None,
         caution: float = 1.0,
-        thumbnail: Image | None = None,
+        glimpse: Glimpse | None = None,
     ) -> list[Track]:
         """The people to publish for a frame. `threshold` is the score at which this detector is to be believed."""
         if size != self._size:
@@ -91,11 +91,11 @@ class Tracker:
         self._forget_until(max(self._time, time - _LONGEST_GAP_SECONDS) - memory)
         if camera and camera.relit:
             people.forget_appearances()
-            camera = self._thumbnail = None
+            camera = self._glimpse = None
         camera = camera if tuning.follows_camera else None
-        if thumbnail is not None:
-            self._dummies.watch(thumbnail)
-        self._follow_flow(elapsed, thumbnail)
+        if glimpse:
+            self._dummies.watch(glimpse.thumbnail)
+        self._follow_flow(elapsed, glimpse)
         self._predict(elapsed, camera)
         before = self._time
         self._time, self._size, people.caution = time, size, caution
@@ -126,18 +126,12 @@ class Tracker:
             stay[people.last_seen.argsort(kind="stable")[:-most]] = False
         self._ended += people.keep(stay)
 
-    def _follow_flow(self, elapsed: float, thumbnail: Image | None) -> None:
-        people, noise, before, self._thumbnail = self._people, self._tuning.flow_noise, self._thumbnail, thumbnail
+    def _follow_flow(self, elapsed: float, glimpse: Glimpse | None) -> None:
+        people, noise, before, self._glimpse = self._people, self._tuning.flow_noise, self._glimpse, glimpse
         self.by_flow = False
-        if (
-            before is not None
-            and thumbnail is not None
-            and noise
-            and len(people)
-            and 0 < elapsed < _LONGEST_FLOW_SECONDS
-        ):
+        if before and glimpse and noise and len(people) and 0 < elapsed < _LONGEST_FLOW_SECONDS:
             self.by_flow = True
-            shifts = self._flow.shifts(before, thumbnail, people.boxes, self._size)
+            shifts = self._flow.shifts(before, glimpse, people.boxes, self._size)
             deviation = noise * max(elapsed / _SURE_FLOW_SECONDS, 1) ** 2
             people.filter.correct_velocity(people.states, shifts / elapsed, deviation, elapsed)
 

@@ -9,6 +9,7 @@ import numpy as np
 from sceneshift.pipeline.pipeline import Pipeline
 from sceneshift.pipeline.steps import follow_up, track_frame, warm_up
 from sceneshift.tracking.camera_motion import CameraMotion
+from sceneshift.tracking.flow import Glimpse
 from sceneshift.tracking.tracker import Tracker
 from sceneshift.tracking.tuning import Tuning
 from sceneshift.values import Detections, Frame, Result, Track
@@ -101,7 +102,7 @@ def replay_combo(recording: Recording, combo: Combo, latency: float, tracker: Tr
             combo.threshold,
             motion,
             combo.caution,
-            recording.thumbnail_of(frame),
+            Glimpse(recording.thumbnail_of(frame)),
         )
         deliveries.append(Delivery(frame.number, now, tracks))
     return deliveries

@@ -10,7 +10,7 @@ from sceneshift.values import Resemblance
 
 @pytest.mark.parametrize("path", [bundled_artifact(), commercial_artifact()], ids=["bundled", "commercial"])
 @pytest.mark.parametrize("favoured", [160, 272, 512])
-@pytest.mark.parametrize(("height", "size"), [(0.4, 320), (0.125, 416), (0.06, 512)])
+@pytest.mark.parametrize(("height", "size"), [(0.4, 320), (0.22, 416), (0.125, 512), (0.06, 512)])
 def test_peoples_height_picks_the_input_at_an_unknown_door_whichever_the_rendered_films_favour(
     path, favoured, height, size
 ):

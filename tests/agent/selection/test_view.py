@@ -87,13 +87,13 @@ def test_only_boxes_with_movement_in_them_are_heard():
     assert not Movement(before, before, SIZE)
 
 
-def turns_after_trial(found_by_turn):
-    orientation = Orientation()
-    orientation.add_sightings(0, boxes(*[(100, 100, 110, 40)] * 6), NOBODY)
-    assert orientation.wanted is not None
-    while (turns := orientation.wanted) is not None:
+def turns_after_trial(found_by_turn, orientation=None, time=0, *, suspected=True):
+    orientation = orientation or Orientation()
+    orientation.add_sightings(time, boxes(*[(100, 100, 110, 40)] * 6 * suspected).reshape(-1, 4), NOBODY)
+    assert orientation.wanted(time) is not None
+    while (turns := orientation.wanted(time)) is not None:
         people = boxes(*[(left, 100, 40, 110) for left in found_by_turn.get(turns, ())]).reshape(-1, 4)
-        orientation.add_trial(1, people, np.full(len(people), 0.2), SIZE)
+        orientation.add_trial(time, people, np.full(len(people), 0.2), SIZE)
     return orientation.turns
 
 
@@ -110,10 +110,22 @@ def test_a_picture_is_turned_only_on_clear_evidence(found_by_turn, turns):
     assert turns_after_trial(found_by_turn) == turns
 
 
+@pytest.mark.parametrize(("second", "turns"), [({2: (500,)}, 2), ({2: (120,)}, 0), ({1: (500,)}, 0)])
+def test_lone_walkers_turn_the_picture_once_they_have_agreed_in_different_places(second, turns):
+    assert turns_after_trial({2: (100,)}, orientation := Orientation()) == 0
+    assert turns_after_trial(second, orientation, 10, suspected=False) == turns
+
+
+def test_a_turned_picture_outlasts_one_trial_without_anybody_and_a_narrow_win():
+    orientation, trials = Orientation(), [{2: (50, 500)}, {}, {2: (50, 100, 500), 0: (50, 500)}, {}, {}]
+    assert [turns_after_trial(found, orientation, 100 * n) for n, found in enumerate(trials)] == [2, 2, 2, 2, 0]
+    assert orientation.wanted(1000) is None
+
+
 def test_walkers_who_are_being_tracked_raise_no_suspicion():
     orientation = Orientation()
     orientation.add_sightings(0, boxes(*[WALKER] * 8), boxes(WALKER))
-    assert orientation.wanted is None
+    assert orientation.wanted(0) is None
 
 
 def test_the_second_sighting_gives_a_verdict():

@@ -6,7 +6,7 @@ import pytest
 from sceneshift.counting.counter import PeopleCounter
 from sceneshift.counting.places import Line
 from sceneshift.counting.settings import CountingSettings
-from sceneshift.tracking.flow import Flow
+from sceneshift.tracking.flow import Flow, Glimpse
 from sceneshift.tracking.tracker import Tracker
 from sceneshift.values import Detections, View
 from sceneshift.values.thumbnails import thumbnail
@@ -20,13 +20,26 @@ def with_coats(*corners):
     image = background()
     for left, top in corners:
         image[top : top + 120, left : left + 120] = COAT
-    return thumbnail(image)
+    return Glimpse(thumbnail(image))
 
 
 def test_neighbours_who_pass_each_other_each_get_their_own_step_and_the_floor_none():
     before, after = with_coats((60, 100), (190, 100)), with_coats((60, 115), (190, 85))
     boxes = np.array([[120, 160, 120, 120], [250, 160, 120, 120], [410, 280, 100, 100]], float).T
     assert pytest.approx(np.array([[0, 15], [0, -15], [0, 0]]), abs=4) == Flow().shifts(before, after, boxes, SIZE).T
+
+
+def test_the_steps_of_small_neighbours_are_found_in_the_detail():
+    def glimpse(step):
+        image = background()
+        for left, top in ((200, 100 + step), (216, 100 - step)):
+            image[top : top + 16, left : left + 16] = COAT[::7, ::7][:16, :16]
+        return Glimpse(thumbnail(image), image)
+
+    boxes, steps = np.array([[208, 108, 16, 16], [224, 108, 16, 16]], float).T, np.array([[0, 3], [0, -3]])
+    assert pytest.approx(steps, abs=1) == Flow().shifts(glimpse(0), glimpse(3), boxes, SIZE).T
+    coarse = (glimpse(step)._replace(detail=None) for step in (0, 3))
+    assert pytest.approx(steps, abs=1) != Flow().shifts(*coarse, boxes, SIZE).T
 
 
 def test_the_centre_of_somebody_who_is_still_coming_in_moves_half_as_far():
@@ -44,7 +57,7 @@ def crossings_at_a_door(seen_at, scores=(0.8,), waited=0):
         time, top = index / 25, 10 + 6 * max(index - 25 * waited, 0)
         boxes = np.array(seen_at(top), float).reshape(-1, 4)
         found = Detections(boxes, np.resize(scores, len(boxes)))
-        tracks = tracker.update(time, SIZE, found, 0.5, thumbnail=with_coats((60, top)))
+        tracks = tracker.update(time, SIZE, found, 0.5, glimpse=with_coats((60, top)))
         seen = result(time, *tracks, ended=tracker.take_ended(), size=SIZE)
         counter.update(replace(seen, view=View(door=True, feet=False), by_flow=tracker.by_flow))
     counter.end_all("shutdown")

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from sceneshift.tracking.flow import Glimpse
 from sceneshift.tracking.tracker import Tracker
 from sceneshift.values import Detections
 
@@ -22,7 +23,7 @@ class Camera:
             time, self.frames = self.frames / self.fps, self.frames + 1
             boxes = np.reshape(boxes_at(time), (-1, 4)).astype(float)
             found = Detections(boxes, np.full(len(boxes), score), None)
-            frames.append(self.tracker.update(time, SIZE, found, THRESHOLD, thumbnail=picture_at(time)))
+            frames.append(self.tracker.update(time, SIZE, found, THRESHOLD, glimpse=Glimpse(picture_at(time))))
         return frames
 
 

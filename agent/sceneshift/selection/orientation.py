@@ -25,6 +25,7 @@ class Orientation:
         self._probes: int | None = None  # of the trial under way
         self._found: list[list[tuple[float, float]]] = []  # for each turn: scores above the threshold, and places
         self._leader: tuple[int, list[float]] = turns, []  # the turn that has lately won, and its places
+        self._served = True  # walkers have been found this way up since the last unclear trial
         self._pause, self._paused_until = _FIRST_PAUSE_SECONDS, 0.0
 
     def wanted(self, time: float) -> int | None:
@@ -35,6 +36,7 @@ class Orientation:
 
     def add_sightings(self, time: float, boxes: Floats, upright_tracks: Floats) -> None:
         """The door detector's moving people, and the boxes of those whom a street detector is tracking."""
+        self._served |= len(upright_tracks) > 0
         if self._probes is not None or time < self._paused_until:
             return
         slender = boxes[:, 2:].max(1) > _SLENDER * boxes[:, 2:].min(1)
@@ -61,13 +63,13 @@ class Orientation:
         best = int(merits.argmax())
         leader, earlier = self._leader
         if not self._found[best] or (best != self.turns and merits[best] < _LEAD * np.sort(merits)[-2]):
-            if self.turns and earlier:  # one unclear trial does not undo a turn, but the next may come soon
-                self._leader, self._pause = (self.turns, []), _FIRST_PAUSE_SECONDS
+            if self.turns and self._served:  # one unclear trial does not undo a turn, but the next may come soon
+                self._served, self._pause = False, _FIRST_PAUSE_SECONDS
                 return self.turns
             if self.turns or self._found[best]:
                 self._leader = 0, []
             return 0
         # A quiet camera shows one walker in a trial, so the trials that a turn wins in a row are taken together.
         places = [place for _, place in self._found[best]] + (earlier if leader == best else [])
-        self._leader = best, places[:_PLACES_KEPT]
+        self._leader, self._served = (best, places[:_PLACES_KEPT]), True
         return best if best == self.turns or (len(places) >= _LEAST_FOUND and np.ptp(places) >= _LEAST_SPREAD) else 0

@@ -124,17 +124,19 @@ class DoorwayTally(LineTally):
             return False
         if counted := super().count(crossing, events, supposed=supposed):
             self._latest.append((crossing, supposed))
-            person = self._people.get(crossing.track)
-            seen = not supposed and person is not None and person.clear
-            self._openness = max(self._openness + _OPENNESS_RATE * (seen - self._openness), _LEAST_OPENNESS)
+            if not supposed:
+                self._learn(seen=crossing.track in self._people and self._people[crossing.track].clear)
         return counted
 
     def _suppose(self, track: int, to_its_right: bool, time: float, events: list[Event]) -> None:
         """At an open line, one such track is a shadow's or a broken one. Several in a row show that a door has shut."""
         if self._openness > _OPEN and not self._edge:
             self._openness *= _OPENNESS_KEPT
-        else:
-            self._count(track, to_its_right, time, events, supposed=True)
+        elif self._count(track, to_its_right, time, events, supposed=True):
+            self._learn(seen=False)
+
+    def _learn(self, *, seen: bool) -> None:
+        self._openness = max(self._openness + _OPENNESS_RATE * (seen - self._openness), _LEAST_OPENNESS)
 
     def _depth(self, position: _Position, side: bool) -> float:
         return offset(self._segment, position.point) * (1 if side else -1)

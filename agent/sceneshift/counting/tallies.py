@@ -93,5 +93,5 @@ class LineTally:
             self._count(track, person.side, person.crossed_at, events, supposed=False)
         person.origin, person.clear = person.side, True
 
-    def _count(self, track: int, to_its_right: bool, time: float, events: list[Event], *, supposed: bool) -> None:
-        self.count(Crossing(time, self.name, "in" if to_its_right else "out", track), events, supposed=supposed)
+    def _count(self, track: int, to_its_right: bool, time: float, events: list[Event], *, supposed: bool) -> bool:
+        return self.count(Crossing(time, self.name, "in" if to_its_right else "out", track), events, supposed=supposed)

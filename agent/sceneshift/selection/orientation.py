@@ -10,6 +10,8 @@ _SUSPECTS = 6  # sightings that call for a trial, if they are most of those sinc
 _SUSPECT_SHARE = 0.6
 _ROUNDS = 3  # of the four turns, in a trial
 _LEAD = 2.0  # of the winner over the next
+# Above the threshold, on average. A street detector that barely sees a door's people must not take over there.
+_LEAST_MARGIN = 0.15
 _LEAST_FOUND, _PLACES_KEPT = 6, 60
 # Under a fisheye, people in one part of the picture also lie one way. They do not all across it.
 _LEAST_SPREAD = 0.3
@@ -62,7 +64,8 @@ class Orientation:
         merits = np.array([sum(margin for margin, _ in found) for found in self._found])
         best = int(merits.argmax())
         leader, earlier = self._leader
-        if not self._found[best] or (best != self.turns and merits[best] < _LEAD * np.sort(merits)[-2]):
+        weak = merits[best] < _LEAST_MARGIN * max(len(self._found[best]), _ROUNDS)
+        if weak or (best != self.turns and merits[best] < _LEAD * np.sort(merits)[-2]):
             if self.turns and self._served:  # one unclear trial does not undo a turn, but the next may come soon
                 self._served, self._pause = False, _FIRST_PAUSE_SECONDS
                 return self.turns

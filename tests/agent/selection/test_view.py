@@ -87,13 +87,13 @@ def test_only_boxes_with_movement_in_them_are_heard():
     assert not Movement(before, before, SIZE)
 
 
-def turns_after_trial(found_by_turn, orientation=None, time=0, *, suspected=True):
+def turns_after_trial(found_by_turn, orientation=None, time=0, *, suspected=True, margin=0.2):
     orientation = orientation or Orientation()
     orientation.add_sightings(time, boxes(*[(100, 100, 110, 40)] * 6 * suspected).reshape(-1, 4), NOBODY)
     assert orientation.wanted(time) is not None
     while (turns := orientation.wanted(time)) is not None:
         people = boxes(*[(left, 100, 40, 110) for left in found_by_turn.get(turns, ())]).reshape(-1, 4)
-        orientation.add_trial(time, people, np.full(len(people), 0.2), SIZE)
+        orientation.add_trial(time, people, np.full(len(people), margin), SIZE)
     return orientation.turns
 
 
@@ -108,6 +108,10 @@ def turns_after_trial(found_by_turn, orientation=None, time=0, *, suspected=True
 )
 def test_a_picture_is_turned_only_on_clear_evidence(found_by_turn, turns):
     assert turns_after_trial(found_by_turn) == turns
+
+
+def test_a_door_on_its_side_keeps_the_door_detector_if_the_other_barely_sees_its_people():
+    assert turns_after_trial({3: (50, 300, 500)}, margin=0.09) == 0
 
 
 @pytest.mark.parametrize(("second", "turns"), [({2: (500,)}, 2), ({2: (120,)}, 0), ({1: (500,)}, 0)])

@@ -91,3 +91,10 @@ def test_a_box_on_a_seat_is_not_carried_over_the_line_by_somebody_who_covers_it(
         return [(60, top, 120, 120)] + [(100, 115, 40, 50)] * (top < 70)
 
     assert crossings_at_a_door(with_seat, waited=1) == (1, 0)
+
+
+@pytest.mark.parametrize(("side", "tracked"), [(200, True), (80, True), (40, False)])
+def test_a_middling_score_makes_a_track_at_a_door_unless_everybody_is_far(side, tracked):
+    tracker, found = Tracker(), Detections(np.array([[100.0, 100, side, side]]), np.array([0.5]))
+    tracker.expect(door=True)
+    assert any(tracker.update(index / 12, SIZE, found, 0.62) for index in range(6)) == tracked

@@ -16,6 +16,7 @@ _PICTURE = edges(((0, 0), (1, 0), (1, 1), (0, 1)))  # each has the picture on it
 
 # Distances are in a person's lengths.
 _REACH = 0.15  # a detector's box stops about so far short of what cuts it
+_LONGEST_STEP = 0.25  # with few frames, anybody in the middle of the picture is within a step of some line
 _END_SLACK = 0.1
 _LEAST_WALK = 0.1  # so that a box's jitter does not pass for one
 
@@ -89,7 +90,7 @@ class DoorwayTally(LineTally):
         if (walk := self._walks.get(track)) is None or walk.side != side:
             walk = self._walks[track] = _Walk(side, None, here)
         depth, elapsed = self._depth(here, side), now - walk.last.time
-        if elapsed > 0:
+        if here != walk.last:
             is_first_step, walk.step = walk.step is None, depth - self._depth(walk.last, side)
             if is_first_step and not self._is_at_line(walk.last, side, walk.step):
                 walk.first = None
@@ -159,12 +160,13 @@ class DoorwayTally(LineTally):
         across, down = min(x - left, left + width - x), min(y - top, top + height - y)
         footprint = itertools.product((x - across, x + across), (y - down, y + down))
         gap = min(offset(self._segment, corner) * (1 if side else -1) for corner in footprint)
+        gap -= min(max(step, 0), _LONGEST_STEP * position.length)
         if self._edge and side == self._inner_side:
             corners = itertools.product((left, left + width), (top, top + height))
-            gap = min(gap, *(offset(self._border, corner) for corner in corners))
+            gap = min(gap, min(offset(self._border, corner) for corner in corners) - max(step, 0))
         slack = _END_SLACK * position.length
         between_ends = -slack <= along(self._segment, position.point) <= math.dist(*self._segment) + slack
-        return between_ends and gap <= _REACH * position.length + max(step, 0)
+        return between_ends and gap <= _REACH * position.length
 
 
 def _edge_along(line: Segment) -> Segment | None:

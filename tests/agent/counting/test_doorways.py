@@ -146,6 +146,7 @@ def test_somebody_counts_who_opens_a_door_that_faces_the_camera():
     "sightings",
     [
         pytest.param(walk(1, 10, range(560, 700, 10)), id="appears a stride from it"),
+        pytest.param(walk(1, 10, [570, 630]), id="is seen twice, with long steps"),
         pytest.param(walk(1, 10, FROM_THE_SILL, y=430), id="appears past its end"),
         pytest.param(walk(1, 1, FROM_THE_SILL), id="was there when the run began"),
         pytest.param(walk(1, 10, [525, 530, 520, 535] * 10), id="stands at it"),
@@ -200,3 +201,10 @@ def test_a_track_that_ends_at_an_open_line_is_not_counted_until_several_show_tha
 
 def test_an_id_that_is_used_again_counts_again():
     assert at_the_sill(walk(1, 10, FROM_THE_SILL), walk(1, 100, FROM_THE_SILL)) == [(1, "in"), (1, "in")]
+
+
+def test_sightings_with_one_timestamp_bring_nobody_to_the_line():
+    counter = PeopleCounter(msgspec.convert({"lines": [SILL]}, CountingSettings))
+    for seen in (result(0), result(2, person(700)), result(2, person(800))):
+        counter.update(seen)
+    assert counter.counts().lines["door"] == (0, 0)

@@ -10,11 +10,12 @@ import cv2
 import numpy as np
 
 from sceneshift.tracking.kalman import EDGE_REACH
-from sceneshift.values import Floats, Floats32, Image, Size
+from sceneshift.values import Floats, Image, Size
 
 _NOISE_LEVELS, _FULL_LEVELS = 3, 16  # of change, between which a pixel comes to count as moving
 _MIDDLE = 0.35  # of a box's sides, either way from its centre
 _STILL_SHARE = 0.02  # a box in which less than about this much changes stands still
+_NEGLIGIBLE = 0.5  # of that; the search is spared if no box has more
 _PERSON_SHARE = 0.5  # of the part that is searched; at more, a runner's step is too long for the search
 _PADDING = 0.1  # of a person's length
 _LARGEST_PART = 0.75  # of the picture's sides; for more, the thumbnails are as good
@@ -37,26 +38,28 @@ class Flow:
     def shifts(self, before: Glimpse, after: Glimpse, boxes: Floats, size: Size) -> Floats:
         """(2, n) source pixels by which their centres move, for (4, n) centres and sizes in the picture `before`."""
         pictures, corner, share = _part_with(boxes, before, after, size)
-        sums, limits = self._sums(*pictures), np.array(pictures[0].shape[::-1])[:, None]
+        limits = np.array(pictures[0].shape[::-1])[:, None]
         zoom = limits / (share * np.array(size))[:, None]
         (left, top), (right, bottom) = (
             ((boxes[:2] - corner[:, None] + side * _MIDDLE * boxes[2:]) * zoom + (side > 0)).clip(0, limits).astype(int)
             for side in (-1, 1)
         )
-        inside = (sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]).T
+
+        def inside(values: cv2.typing.MatLike) -> Floats:
+            sums = cv2.integral(values, sdepth=cv2.CV_64F)
+            return np.asarray(sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left])
+
+        # The floor shows through every box, and must not hold it back.
+        weights = cv2.absdiff(*pictures).clip(_NOISE_LEVELS, _FULL_LEVELS) - _NOISE_LEVELS
+        moving = inside(weights)
         still = _STILL_SHARE * (_FULL_LEVELS - _NOISE_LEVELS) * (right - left) * (bottom - top)
-        steps = inside[:2] / (inside[2] + still + 1e-6) / zoom
+        if (moving <= _NEGLIGIBLE * still).all():
+            return np.zeros_like(boxes[:2])
+        field = self._search.calc(*pictures, None)  # type: ignore[call-overload]
+        steps = inside(field * cv2.merge([weights, weights])).T / (moving + still + 1e-6) / zoom
         # While somebody comes in over an edge of the picture, only the front of their box moves.
         behind = np.where(steps > 0, boxes[:2], np.array(size)[:, None] - boxes[:2]) - boxes[2:] / 2
         return np.asarray(np.where(behind < EDGE_REACH * boxes[2:].max(0), steps / 2, steps))
-
-    def _sums(self, before: Image, after: Image) -> Floats32:
-        """Integral images of the weighted steps across and down, and of the weights."""
-        field = self._search.calc(before, after, None)  # type: ignore[call-overload]
-        # The floor shows through every box, and must not hold it back.
-        weights = (cv2.absdiff(before, after).clip(_NOISE_LEVELS, _FULL_LEVELS) - _NOISE_LEVELS).astype(np.float32)
-        weighted = cv2.merge([field[..., 0] * weights, field[..., 1] * weights, weights])
-        return np.asarray(cv2.integral(weighted, sdepth=cv2.CV_32F), np.float32)
 
 
 def _part_with(boxes: Floats, before: Glimpse, after: Glimpse, size: Size) -> tuple[list[Image], Floats, Floats]:

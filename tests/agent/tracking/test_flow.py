@@ -49,6 +49,13 @@ def test_the_centre_of_somebody_who_is_still_coming_in_moves_half_as_far():
     assert (cut, whole) == pytest.approx((7.5, 15), abs=3)
 
 
+def test_no_search_is_made_while_only_what_is_outside_the_boxes_moves():
+    flow, boxes = Flow(), np.array([[360, 160, 120, 120]], float).T
+    flow._search = None
+    before, after = with_coats((60, 100), (300, 100)), with_coats((60, 115), (300, 100))
+    assert flow.shifts(before, after, boxes, SIZE).tolist() == [[0], [0]]
+
+
 def crossings_at_a_door(seen_at, scores=(0.8,), waited=0):
     """A coat goes down over the middle of the picture, where `seen_at` says what the detector makes of it."""
     tracker, counter = Tracker(), PeopleCounter(CountingSettings(lines=(Line(name="a", points=((0, 0.5), (1, 0.5))),)))

@@ -38,6 +38,7 @@ _PROBE_SHARE, _EAGER_PROBE_SHARE = 0.01, 0.08  # of the time, at most
 _PROBE_FRAMES = 2  # of the budget's; no probe takes longer
 _DEAR_SHARE = 0.33  # of the best combo's CPU on every frame
 _PROBE_GAIN = 1.4  # a probe's input is at least this much larger than the running combo's
+_PROBE_SIZE = 640  # or the least that is so much larger; the next size would set the agent's peak of memory
 
 
 @dataclass(frozen=True)
@@ -246,6 +247,7 @@ class Selector:
         able &= self._general & self._policy.runnable
         if self.over_budget or not able.any():
             return None
+        able &= self._sizes <= max(_PROBE_SIZE, self._sizes[able].min())
         chosen = int(np.where(able, self._policy.errors_on_small_people, np.inf).argmin())
         self._probe_cost = costs[chosen]
         return self._combos[chosen]

@@ -81,6 +81,12 @@ def test_the_default_effort_saves_from_the_first_frame_until_a_probe_finds_peopl
     assert len(hard[-1].tracks) >= 5
 
 
+def test_no_probe_of_an_easy_street_has_the_largest_input_which_would_set_the_peak_of_memory(artifact):
+    selector = play(artifact, picture, 3)[0].selector
+    probes = [selector.probe(time) for time in range(3, 120)]
+    assert {probe.size for probe in probes if probe} == {640}
+
+
 def test_a_poster_in_changing_light_does_not_make_a_door_a_street_for_good(artifact):
     def picture_at(time):
         draw(image := from_above(max(time - 15, 0)), Walker(60, 200, 130), 0)

@@ -27,9 +27,15 @@ class LiteRtNetwork:
         self._channels_first = entry["shape"][3] not in CHANNEL_COUNTS
         shape = entry["shape"][[2, 3, 1] if self._channels_first else [1, 2, 3]]
         self.blank = Tensor(np.zeros(shape, entry["dtype"]), *_quantisation(entry))
+        self.takes_any_size = bool(input_size) and not delegates
+        self._shape = self.blank.shape
         self._outputs = [(output["index"], _quantisation(output)) for output in self._interpreter.get_output_details()]
 
     def __call__(self, pixels: NDArray[Any]) -> list[Tensor]:
+        if pixels.shape != self._shape:
+            self._interpreter.resize_tensor_input(self._input, [1, *pixels.shape])
+            self._interpreter.allocate_tensors()
+            self._shape = pixels.shape
         self._interpreter.set_tensor(self._input, (pixels.transpose(2, 0, 1) if self._channels_first else pixels)[None])
         self._interpreter.invoke()
         return [

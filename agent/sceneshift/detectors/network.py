@@ -40,6 +40,8 @@ class Tensor:
 
 
 class Network(Protocol):
+    takes_any_size: bool  # its input may have another height and width on every call
+
     @property
     def blank(self) -> Tensor:
         """(height, width, channels) zeros, with the input's type and quantisation."""

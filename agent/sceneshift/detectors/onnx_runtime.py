@@ -30,6 +30,8 @@ _FAILURES: tuple[type[Exception], ...] = (
 
 
 class OnnxNetwork:
+    takes_any_size = False
+
     """A TFLite model, converted."""
 
     def __init__(self, weights: bytes, input_size: Size | None, threads: int, settings: DetectorSettings) -> None:
@@ -43,6 +45,8 @@ class OnnxNetwork:
 
 class OnnxFileNetwork:
     """A model that came as ONNX."""
+
+    takes_any_size = False
 
     def __init__(self, weights: bytes, input_size: Size | None, threads: int, settings: DetectorSettings) -> None:
         model = read_onnx(weights)

@@ -1,13 +1,16 @@
 """Stride, the project's own int8 network. `models/cards/stride.md` describes its tensors."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
 from sceneshift.detectors.network import Loader, Tensor, input_size_of
+from sceneshift.detectors.strips import among_wanted, strips_for
 from sceneshift.detectors.suppression import strongest_by_vote
 from sceneshift.detectors.two_scales import fused
 from sceneshift.errors import BadInput
-from sceneshift.values import Detections, Floats, Image, Size
+from sceneshift.values import Detections, Flags, Floats, Image, Size
 from sceneshift.values.family import SCORE_FLOOR, Family, shaped_input
 from sceneshift.values.history import CHANGE_CHANNELS, History, with_changes
 
@@ -21,17 +24,22 @@ class Stride:
         self._coarse = _Pass(family, round(_COARSE_SHARE * size), frame_size, load) if family.two_scales else None
         self._takes_history = family.takes_history
 
-    def __call__(self, image: Image, history: History | None = None) -> Detections:
+    def __call__(self, image: Image, history: History | None = None, wanted: Flags | None = None) -> Detections:
+        if wanted is not None and not wanted.any():
+            return replace(Detections.none(), partial=True)
         pixels = np.asarray(cv2.resize(image, self._fine.input_size), np.uint8)
         if self._takes_history:
-            return self._fine(with_changes(pixels, history))
-        found = self._fine(pixels)
+            return self._fine(with_changes(pixels, history), wanted)
+        found = self._fine(pixels, wanted)
         if not self._coarse:
             return found
         # In a mirror, so that the two passes share fewer of their mistakes.
-        mirrored = self._coarse(cv2.flip(cv2.resize(pixels, self._coarse.input_size), 1))
+        mirrored = self._coarse(
+            cv2.flip(cv2.resize(pixels, self._coarse.input_size), 1), None if wanted is None else wanted[:, ::-1]
+        )
         mirrored.boxes[:, 0] = self._coarse.frame_size[0] - mirrored.boxes[:, 0] - mirrored.boxes[:, 2]
-        return fused([found, mirrored], np.array([self._fine.zoom, self._coarse.zoom]))
+        both = fused([found, mirrored], np.array([self._fine.zoom, self._coarse.zoom]))
+        return replace(both, partial=found.partial or mirrored.partial)
 
 
 class _Pass:
@@ -49,18 +57,23 @@ class _Pass:
         if (channels := self._net.blank.shape[2]) != 3 + CHANGE_CHANNELS * family.takes_history:
             raise BadInput(f"{family.name} is not a {family.kind} model: its input has {channels} channels")
 
-    def __call__(self, pixels: cv2.typing.MatLike) -> Detections:
+    def __call__(self, pixels: cv2.typing.MatLike, wanted: Flags | None) -> Detections:
+        strips = strips_for(wanted, self.input_size) if wanted is not None and self._net.takes_any_size else None
+        pixels = strips.of(np.asarray(pixels, np.uint8)) if strips else pixels
         outputs = self._net(np.bitwise_xor(pixels, 128).view(np.int8))
-        maps = {(self.input_size[1] // o.shape[0], o.shape[2]): o for o in outputs if len(o.shape) == 3}
+        maps = {(len(pixels) // o.shape[0], o.shape[2]): o for o in outputs if len(o.shape) == 3}
         if set(maps) != {(stride, channels) for stride in _STRIDES for channels in (1, 4)}:
             raise BadInput(f"{self._name} is not a Stride model: it lacks score and box maps at three strides")
         found = (_candidates(maps[stride, 1], maps[stride, 4], stride) for stride in _STRIDES)
-        boxes, scores = map(np.concatenate, zip(*found, strict=True))
-        return strongest_by_vote(boxes * self._to_source, scores)
+        centres, reach, scores = map(np.concatenate, zip(*found, strict=True))
+        corners = (strips.in_whole(centres) if strips else centres) - reach[:, :2]
+        boxes = np.hstack([corners, reach[:, :2] + reach[:, 2:]]) * self._to_source
+        people = strongest_by_vote(boxes, scores)
+        return among_wanted(people, wanted, self.frame_size) if strips and wanted is not None else people
 
 
-def _candidates(score_map: Tensor, box_map: Tensor, stride: int) -> tuple[Floats, Floats]:
+def _candidates(score_map: Tensor, box_map: Tensor, stride: int) -> tuple[Floats, Floats, Floats]:
+    """The centre of each cell that may show somebody, its distances to their box's edges, and its score."""
     rows, columns = np.nonzero(score_map[:, :, 0].above(SCORE_FLOOR))
-    reach = np.exp(box_map[rows, columns].real())
-    corners = np.column_stack([columns, rows]) + 0.5 - reach[:, :2]
-    return np.hstack([corners, reach[:, :2] + reach[:, 2:]]) * stride, score_map[rows, columns, 0].real()
+    centres, reach = np.array([columns, rows]).T + 0.5, np.exp(box_map[rows, columns].real())
+    return stride * centres, stride * reach, score_map[rows, columns, 0].real()

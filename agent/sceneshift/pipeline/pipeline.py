@@ -8,6 +8,7 @@ import numpy as np
 from sceneshift.scene.analyser import SceneAnalyser, SceneMatcher
 from sceneshift.scene.background import Background
 from sceneshift.scene.stillness import Stillness
+from sceneshift.selection.active_area import ActiveArea
 from sceneshift.selection.band import Band, on_whole_frame
 from sceneshift.selection.crop import Crop
 from sceneshift.selection.selector import Selector
@@ -16,7 +17,21 @@ from sceneshift.selection.survey import Survey
 from sceneshift.tracking.camera_motion import CameraMotion, Motion
 from sceneshift.tracking.flow import Glimpse
 from sceneshift.tracking.tracker import Tracker
-from sceneshift.values import Box, Demand, Floats, Frame, Image, Polygon, Result, Size, Switch, Track, View, Viewpoint
+from sceneshift.values import (
+    Box,
+    Demand,
+    Flags,
+    Floats,
+    Frame,
+    Image,
+    Polygon,
+    Result,
+    Size,
+    Switch,
+    Track,
+    View,
+    Viewpoint,
+)
 from sceneshift.values.boxes import boxes_of
 from sceneshift.values.clock import Clock
 from sceneshift.values.family import Combo
@@ -55,6 +70,7 @@ class Pipeline:
         self._stillness = Stillness() if may_idle else None
         self._camera = CameraMotion()
         self._band, self._crop = Band(), Crop() if summaries is None else None
+        self._active = ActiveArea() if summaries is None and selector.may_leave_out else None
         # A replay has no pixels, and the door detector's answers are in its recording.
         self._background = Background() if summaries is None and selector.artifact.door_combos.any() else None
         self._survey, self._view = Survey(selector, may_turn=summaries is None), View()
@@ -96,7 +112,8 @@ class Pipeline:
         if view.turns != self._view.turns:
             self.tracker.forget_all()
         part = None if view.turns else self._part_of(frame)
-        self._view, job = view, self._job(self.selector.combo, part or frame, view.turns)
+        wanted = None if part else self._wanted_of(frame, door=door)
+        self._view, job = view, self._job(self.selector.combo, part or frame, view.turns, wanted)
         self._planning_seconds = self._clock.now() - began
         return job
 
@@ -131,13 +148,20 @@ class Pipeline:
         peopled = bool(self._tracks) and self._survey.allows_street
         combo = self.selector.probe(self._frame.captured, idle=self.idle, peopled=peopled)
         self._surveying = combo is None
-        wanted = (combo, self._view.turns) if combo else self._survey.probe(self._tracked)
-        return wanted and self._job(wanted[0], self._frame, wanted[1])
+        if combo:
+            return self._job(combo, self._frame, self._view.turns)
+        if not (trial := self._survey.probe(self._tracked)):
+            return None
+        # Somebody near needs the whole frame, since few of their boxes pick the view and the size.
+        area = self._active.moving(self._survey.movement()) if self._active and self._survey.little_moves else None
+        return self._job(trial[0], self._frame, trial[1], area)
 
     def review(self, probe: JobResult | None) -> Job | None:
         """Chooses the next frame's combo. After a switch it gives a job for that combo, to be loaded and not run."""
         if probe:
-            self.selector.observe_probe(probe.job.combo, self._seconds_of(probe))
+            seconds = self._seconds_of(probe)
+            if not probe.detections.partial:
+                self.selector.observe_probe(probe.job.combo, seconds)
             if self._surveying or probe.job.family.takes_history:
                 self._survey.add_probe(probe, self._tracked)
             else:
@@ -199,9 +223,16 @@ class Pipeline:
             crop = self._crop.cut(frame, combo.size, self._tracked, self._survey.movement(), empty=self.tracker.empty)
         return crop or (self._band.cut(frame, (combo.size / zoom.size) ** 2) if zoom else None)
 
+    def _wanted_of(self, frame: Frame, *, door: bool) -> Flags | None:
+        """None for all of it."""
+        if not self._active or self._active.whole_is_due(frame.captured) or self.idle or self.selector.needs_timing:
+            return None
+        # The door detector tells somebody who stands from the furniture by all that is round them.
+        return None if door and self.tracker.somebody_stands else self._active.wanted(self._survey.movement())
+
     def _track(self, done: JobResult) -> tuple[list[Track], bool, list[Box]]:
         """Also says whether the limit on detections left somebody out, and what may have been a person."""
-        self.selector.observe_detection(self._seconds_of(done))
+        self.selector.observe_detection(self._seconds_of(done), partial=done.detections.partial)
         self._absorbed_at = self._clock.now()
         frame, detections, seen_as = self._frame, done.detections, done.job.combo
         if self._crop and done.job.frame.size[0] < frame.size[0]:
@@ -228,6 +259,10 @@ class Pipeline:
         if door:
             self._survey.add_door_detections(detections)
         sighted = turned_boxes(detections.boxes[detections.scores >= _SIGHTED_SHARE * threshold], size, -turns)
+        if self._active:
+            sought = np.vstack([self._tracked, turned_boxes(self.tracker.sought, size, -turns)])
+            whole = done.job.frame is frame and not done.detections.partial
+            sighted = self._active.add(frame.captured, sought, sighted, self._survey.movement(), whole=whole)
         return published, detections.best_dropped >= threshold, sighted.tolist()
 
     def _spares_detector(self) -> bool:
@@ -254,11 +289,14 @@ class Pipeline:
             self._switches.append(switch)
         return switch is not None
 
-    def _job(self, combo: Combo, frame: Frame, turns: int) -> Job:
+    def _job(self, combo: Combo, frame: Frame, turns: int, wanted: Flags | None = None) -> Job:
         family = self.selector.artifact.family_of(combo)
+        wanted = wanted if family.is_stride else None
         if family.takes_history:  # it sees people any way up
-            return Job(family, combo, frame, self._background.history(frame) if self._background else None)
-        return Job(family, combo, frame, turns=turns)
+            return Job(
+                family, combo, frame, self._background.history(frame) if self._background else None, wanted=wanted
+            )
+        return Job(family, combo, frame, turns=turns, wanted=wanted)
 
     def _seconds_of(self, done: JobResult) -> float:
         return self._clock.charge_detection(done.job.combo.name, done.seconds)

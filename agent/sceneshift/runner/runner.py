@@ -9,6 +9,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, cast
 
+import numpy as np
+
 from sceneshift.detectors.backend import Backend
 from sceneshift.detectors.kinds import build_detector
 from sceneshift.detectors.settings import DetectorSettings
@@ -16,7 +18,7 @@ from sceneshift.runner.pacing import Pacer
 from sceneshift.runner.settings import BudgetSettings
 from sceneshift.system.memory import release_freed_memory
 from sceneshift.tracking.appearance import appearances_of
-from sceneshift.values import Detections, Image, Size
+from sceneshift.values import Detections, Flags, Image, Size
 from sceneshift.values.family import Detector, Family
 from sceneshift.values.history import History
 from sceneshift.values.jobs import Job, JobResult
@@ -39,9 +41,11 @@ _WAITS_BEFORE_A_COPY = 4
 _Key = tuple[Family, int, Size]
 
 
-def detect_with_appearances(detector: Detector, image: Image, history: History | None = None) -> Detections:
-    """Only a family that takes a history may be given one."""
-    found = detector(image) if history is None else cast("Stride", detector)(image, history)
+def detect_with_appearances(
+    detector: Detector, image: Image, history: History | None = None, wanted: Flags | None = None
+) -> Detections:
+    """Only a Stride family may be told what is wanted, and only one that takes a history may be given one."""
+    found = detector(image) if history is None and wanted is None else cast("Stride", detector)(image, history, wanted)
     return replace(found, appearances=appearances_of(image, found.boxes))
 
 
@@ -91,8 +95,9 @@ class Runner:
             try:
                 with loaded.in_use:
                     began = time.monotonic()
+                    wanted = None if job.wanted is None else np.rot90(job.wanted, job.turns)
                     detections = detect_with_appearances(
-                        loaded.detector, turned_image(job.frame.image, job.turns), job.history
+                        loaded.detector, turned_image(job.frame.image, job.turns), job.history, wanted
                     )
                     loaded.has_run = True
                     return JobResult(job, detections, time.monotonic() - began)

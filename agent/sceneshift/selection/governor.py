@@ -36,7 +36,8 @@ class Governor:
         self._suspect: tuple[int, float] | None = None
         # All else that a frame costs, relative to the load, so that it follows a jump at once.
         self._overhead = profile.tracking + profile.thumbnail + profile.features / SAMPLE_EVERY
-        self.frame_interval = 0.0  # seconds between the last two timings
+        self.frame_interval = 0.0  # seconds between the last two frames
+        self._untimed = 0.0  # seconds for which only parts of frames have come
 
     @property
     def load(self) -> float:
@@ -52,6 +53,11 @@ class Governor:
     def uncorrected_costs(self) -> Floats:
         return np.asarray((self._stored + self._overhead) * self._load)
 
+    @property
+    def in_doubt(self) -> bool:
+        """A switch or the latest timing has left the load unknown."""
+        return not self._settled or not 1 / _JUMP < self._recent[-1] / self._load < _JUMP
+
     def calibrate(self, combo: int, seconds: float) -> None:
         self._load = self._load_shown_by(combo, seconds)
 
@@ -61,7 +67,7 @@ class Governor:
         self._learning = calm
 
     def observe_detection(self, combo: int, seconds: float) -> None:
-        load = self._load_shown_by(combo, seconds)
+        load, untimed, self._untimed = self._load_shown_by(combo, seconds), self._untimed, 0.0
         self._recent.append(load)
         last = list(self._recent)[-_SLOW_IN_A_ROW:]
         if len(last) == _SLOW_IN_A_ROW and min(last) > _JUMP * self._load:
@@ -76,13 +82,20 @@ class Governor:
         elif self._settled and max(self._recent) < self._load / _JUMP:
             self._load = statistics.fmean(self._recent)
         else:
-            weight = self._weight(max(seconds / _SMOOTHING_SECONDS, 0.05))
+            weight = self._weight(max(seconds / _SMOOTHING_SECONDS, 0.05, untimed / _LONGEST_SMOOTHING_SECONDS))
             self._load += weight * (min(load, 3 * self._load) - self._load)
         if self._settled and self._suspect:
             (suspect, its_load), self._suspect = self._suspect, None
             if suspect != combo:
                 self._correct(suspect, its_load / statistics.median(self._recent))
         self._corrections **= 1 - min(seconds / _CORRECTION_SECONDS, 1)
+
+    def observe_part(self, combo: int, seconds: float) -> None:
+        """A part of a frame tells of the load only if it alone took longer than the whole should."""
+        if self._load_shown_by(combo, seconds) > _JUMP * self._load:
+            self.observe_detection(combo, seconds)
+        else:
+            self._untimed += self.frame_interval
 
     def observe_probe(self, combo: int, seconds: float) -> None:
         """One timing of a combo that is not running. Noise only ever adds time, so it can only lower a correction."""

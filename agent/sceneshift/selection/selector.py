@@ -116,6 +116,16 @@ class Selector:
         return self.explores and bool(self._general[self._current]) and not (self.at_door or self._door[self._current])
 
     @property
+    def may_leave_out(self) -> bool:
+        """Whether the parts of a frame that are empty and still may be kept from the detector."""
+        return self.explores and self.saves_cpu
+
+    @property
+    def needs_timing(self) -> bool:
+        """Only whole frames are timed, and these are wanted at once."""
+        return self._governor.in_doubt
+
+    @property
     def explores(self) -> bool:
         """Whether it may try other combos, or parts of a frame, on the strength of earlier frames."""
         return self._adapts and self._requirements.continuous
@@ -185,8 +195,8 @@ class Selector:
     def calibrate(self, seconds: float) -> None:
         self._governor.calibrate(self._current, seconds)
 
-    def observe_detection(self, seconds: float) -> None:
-        self._governor.observe_detection(self._current, seconds)
+    def observe_detection(self, seconds: float, *, partial: bool = False) -> None:
+        (self._governor.observe_part if partial else self._governor.observe_detection)(self._current, seconds)
 
     def observe_overhead(self, seconds: float) -> None:
         self._governor.observe_overhead(seconds)

@@ -38,6 +38,7 @@ class Survey:
         self._probes = selector.explores and bool(self._door.any())
         self._may_turn = may_turn and selector.explores and bool(self._street.any())
         self._thumbnails: deque[tuple[float, Image]] = deque(maxlen=2)
+        self._movement: Movement | None = None
         self._size_turn, self._credit, self._credited_at, self._eager = 0, _BURST, 0.0, False
 
     @property
@@ -50,6 +51,10 @@ class Survey:
     def allows_street(self) -> bool:
         """Walkers have shown one, or there is no door detector to say otherwise."""
         return not self._probes or bool(self._finder.view and not self._finder.view.door)
+
+    @property
+    def little_moves(self) -> bool:
+        return self.movement().share < _FAR_MOVEMENT
 
     @property
     def viewpoint(self) -> Viewpoint | None:
@@ -79,7 +84,7 @@ class Survey:
 
     def watch(self, frame: Frame, thumbnail: Image) -> None:
         """Call for every frame that is taken, before anything else."""
-        self._frame, self._thumbnail = frame, thumbnail
+        self._frame, self._thumbnail, self._movement = frame, thumbnail, None
         if self._finder.sure and self._aim.has_changed(frame.captured, thumbnail):
             self._finder = ViewFinder(self._finder.view)
         if not self._thumbnails or frame.captured - self._thumbnails[-1][0] >= _MOVEMENT_SECONDS:
@@ -110,7 +115,7 @@ class Survey:
         # A camera that was tried on a desk and then mounted has a street's verdict, and a detector that sees nobody.
         blind = not self._selector.at_door and (near or not len(tracked))
         self._credit, self._eager = self._credit - 1, untracked and (self._finder.view is None or blind)
-        turn = 0 if near else 1 if movement.share < _FAR_MOVEMENT else self._size_turn
+        turn = 0 if near else 1 if self.little_moves else self._size_turn
         return self._nearest(others, PROBE_SIZES[turn]), 0
 
     def add_probe(self, done: JobResult, tracked: Floats) -> None:
@@ -168,4 +173,6 @@ class Survey:
         return self._selector.artifact.combos[np.where(able, np.abs(np.log(self._sizes / size)), np.inf).argmin()]
 
     def movement(self) -> Movement:
-        return Movement(self._thumbnails[0][1], self._thumbnail, self._frame.size)
+        if self._movement is None:
+            self._movement = Movement(self._thumbnails[0][1], self._thumbnail, self._frame.size)
+        return self._movement

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from sceneshift.values import Flags, Floats, Image, Size, View
-from sceneshift.values.boxes import areas, intersections, ious
+from sceneshift.values.boxes import areas, intersections, ious, windows
 
 _UPRIGHT_WIDTH = 0.58  # of the height; a walker seen from the side is narrower
 _FLATTEST = 1.7  # of the height; a car or a dog is wider, and few people are, unless the picture cuts them
@@ -116,40 +116,40 @@ class Movement:
     """Where the picture has changed between two thumbnails. A coat on a hook says nothing of the view."""
 
     def __init__(self, before: Image, now: Image, size: Size) -> None:
-        self._changed = cv2.absdiff(before, now) > _CHANGED_LEVELS
-        self._zoom = np.tile(np.divide(now.shape[::-1], size), 2)
-        self._pixels = int(np.count_nonzero(self._changed))
+        self.changed = cv2.absdiff(before, now) > _CHANGED_LEVELS
+        self._size = size
+        self._pixels = int(np.count_nonzero(self.changed))
 
     def __bool__(self) -> bool:
         return self._pixels >= _LEAST_MOTION
 
     @property
     def share(self) -> float:
-        return self._pixels / self._changed.size
+        return self._pixels / self.changed.size
 
     def centre(self, reach: float) -> Floats:
         """Of the part with the most, among those whose sides are the share `reach` of the picture's."""
-        sigmas = np.multiply(self._changed.shape[::-1], reach / 5)
-        density = cv2.GaussianBlur(self._changed.astype(np.float32), (0, 0), sigmas[0], sigmaY=sigmas[1])
-        return np.asarray(np.add(cv2.minMaxLoc(density)[3], 0.5) / self._zoom[:2])
+        sigmas = np.multiply(self.changed.shape[::-1], reach / 5)
+        density = cv2.GaussianBlur(self.changed.astype(np.float32), (0, 0), sigmas[0], sigmaY=sigmas[1])
+        return np.asarray(np.add(cv2.minMaxLoc(density)[3], 0.5) * self._size / self.changed.shape[::-1])
 
     def within(self, boxes: Floats) -> Floats:
         return boxes[self.holds(boxes)]
 
     def holds(self, boxes: Floats) -> Flags:
         """Whether each box has some."""
-        parts = [self._changed[window] for window in self._windows(boxes)]
+        parts = [self.changed[window] for window in windows(boxes, self._size, self.changed.shape)]
         return np.array([np.count_nonzero(part) > _MOVING_SHARE * part.size for part in parts], bool)
 
     def reaches(self, area: Flags) -> bool:
-        return bool(np.count_nonzero(self._changed & area) >= _LEAST_MOTION)
+        return bool(np.count_nonzero(self.changed & area) >= _LEAST_MOTION)
 
     def mostly_outside(self, boxes: Floats) -> bool:
-        rest = self._changed.copy()
-        for window in self._windows(boxes):
-            rest[window] = False
-        return bool(np.count_nonzero(rest) > _UNEXPLAINED_SHARE * self._pixels)
+        return bool(np.count_nonzero(self.changed & ~self.covered_by(boxes)) > _UNEXPLAINED_SHARE * self._pixels)
 
-    def _windows(self, boxes: Floats) -> list[tuple[slice, slice]]:
-        corners = (np.c_[boxes[:, :2], boxes[:, :2] + boxes[:, 2:]] * self._zoom + (0, 0, 1, 1)).clip(0).astype(int)
-        return [(slice(top, bottom), slice(left, right)) for left, top, right, bottom in corners.tolist()]
+    def covered_by(self, boxes: Floats) -> Flags:
+        """The thumbnail's pixels that lie in any."""
+        covered = np.zeros_like(self.changed)
+        for window in windows(boxes, self._size, self.changed.shape):
+            covered[window] = True
+        return covered

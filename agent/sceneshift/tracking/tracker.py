@@ -22,6 +22,7 @@ Lengths = TypeVar("Lengths", float, Floats)
 
 _WALKING_ASPECT = 0.36
 _NEAR_SIDE = 0.15  # a box's longer side, over the root of the frame's area
+_STANDING_PACE = 0.3  # of a box's longer side in a second
 _LASTING_MOTION = 0.75  # the share of the camera's latest motion that is expected to go on
 _SURE_FLOW_SECONDS, _USEFUL_FLOW_SECONDS, _LONGEST_FLOW_SECONDS = 0.08, 0.18, 0.3  # between two frames
 _SUCCESSOR_SECONDS, _SUCCESSOR_COVER = 0.15, 0.5
@@ -62,6 +63,19 @@ class Tracker:
         if (tuning := self._door if door else self._street) is not self._tuning:
             self._tuning = tuning
             self._people.tune(tuning)
+
+    @property
+    def sought(self) -> Floats:
+        """The boxes of all whom it has lately seen, whether or not they are published."""
+        boxes = self._people.boxes.T[self._seen_lately()]
+        boxes[:, :2] -= boxes[:, 2:] / 2
+        return boxes
+
+    @property
+    def somebody_stands(self) -> bool:
+        """Of those who are `sought`. A newcomer does, until their pace is known."""
+        states = self._people.states.compress(self._seen_lately(), 1)
+        return bool((np.hypot(*states[VELOCITY]) < _STANDING_PACE * states[2:4].max(0)).any())
 
     def take_ended(self) -> list[int]:
         ended, self._ended = self._ended, []
@@ -179,6 +193,9 @@ class Tracker:
         if len(new := without(real, duplicates.tolist())):
             self._people.add(self._time, unknown.take(new), threshold)
 
+    def _seen_lately(self) -> Flags:
+        return np.asarray(self._time - self._people.last_seen <= self._tuning.hidden_seconds)
+
     def _in_view(self) -> Floats:
         return self._people.boxes.compress(self._people.last_seen == self._time, 1)
 
@@ -209,10 +226,9 @@ class Tracker:
     def _on_dummies(self) -> Flags:
         people, found = self._people, np.zeros(len(self._people), bool)
         if self._dummies.attentive(self._time):
-            lately = self._time - people.last_seen <= self._tuning.hidden_seconds
-            boxes, velocities = people.boxes.T[lately], people.states[VELOCITY].T[lately]
-            boxes[:, :2] -= boxes[:, 2:] / 2
-            found[lately], standing = self._dummies.among(self._time, boxes, np.hypot(*velocities.T), self._size)
+            lately = self._seen_lately()
+            speeds = np.hypot(*people.states[VELOCITY])[lately]
+            found[lately], standing = self._dummies.among(self._time, self.sought, speeds, self._size)
             # Its track ends, or it would never leave its zone. Somebody who passes in front of it keeps theirs.
             retired = lately.nonzero()[0][standing]
             self._ended += [int(number) for number in people.ids[retired].tolist() if number]

@@ -50,6 +50,7 @@ class Detections:
     scores: Floats  # (n,), 0..1
     appearances: Floats | None = None  # (n, APPEARANCE_LENGTH) colours, where the frame was at hand
     best_dropped: float = 0.0  # the highest score that a limit on their number left out
+    partial: bool = False  # parts of the picture in which nobody was wanted were left out
 
     @staticmethod
     def none() -> "Detections":

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sceneshift.values import Floats, Track
+from sceneshift.values import Floats, Size, Track
 
 
 def boxes_of(tracks: list[Track]) -> Floats:
@@ -33,3 +33,13 @@ def ious(first: Floats, second: Floats) -> Floats:
     """(len(first), len(second)) intersections over unions."""
     shared = intersections(first, second)
     return shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-9)
+
+
+def windows(boxes: Floats, size: Size, shape: tuple[int, ...]) -> list[tuple[slice, slice]]:
+    """The rows and columns that each touches, in an array of that `shape` which covers a picture of that `size`."""
+    across, down = shape[1] / size[0], shape[0] / size[1]
+    return [(_span(top, height, down), _span(left, width, across)) for left, top, width, height in boxes.tolist()]
+
+
+def _span(start: float, length: float, zoom: float) -> slice:
+    return slice(int(max(start * zoom, 0)), int(max((start + length) * zoom + 1, 0)))

@@ -47,6 +47,10 @@ class Family(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         """Such a network is the one for near people and views from above, and boxes what shows of a person."""
         return self.kind == "stride-door"
 
+    @property
+    def is_stride(self) -> bool:
+        return self.kind in ("stride", "stride-door")
+
     def combo_name(self, size: int) -> str:
         return f"{self.name}@{size}"
 

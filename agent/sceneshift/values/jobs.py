@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from sceneshift.values import Detections, Frame
+from sceneshift.values import Detections, Flags, Frame
 from sceneshift.values.family import Combo, Family
 from sceneshift.values.history import History
 
@@ -15,6 +15,7 @@ class Job:
     frame: Frame  # the whole of it, or a band
     history: History | None = None  # for a family that takes one
     turns: int = 0  # quarter turns, anticlockwise, that the picture is given first
+    wanted: Flags | None = None  # a thumbnail's pixels, before the turns; a detector may leave out the rest
 
 
 @dataclass(frozen=True)

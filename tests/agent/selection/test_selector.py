@@ -168,3 +168,35 @@ def test_a_pinned_combo_stays_whatever_happens():
 def test_an_unknown_combo_is_refused_with_the_known_ones():
     with pytest.raises(BadInput, match=f"net@1.*{SMALL}"):
         Device(like(0), pinned="net@1")
+
+
+def test_a_part_of_a_frame_tells_of_the_load_only_when_it_is_slow():
+    device = Device(like(1))
+    device.run(2)
+    selector, whole = device.selector, LATENCIES[device.combo]
+    for _ in range(20):
+        selector.observe_detection(0.2 * whole, partial=True)
+    assert (selector.load, selector.needs_timing) == (pytest.approx(1), False)
+    selector.observe_detection(3 * whole, partial=True)
+    assert selector.needs_timing
+
+
+def test_one_quick_whole_frame_calls_for_more_until_the_new_load_is_known():
+    device = Device(like(1), fps=1)
+    device.run(4, load=3)
+    frames = 0
+    while not frames or device.selector.needs_timing:
+        device.frame(load=1)
+        frames += 1
+    assert frames <= 5
+    assert device.selector.load < 1.4
+
+
+def test_a_slow_drift_of_the_load_is_followed_with_one_whole_frame_a_second():
+    device = Device(like(1), fps=1)
+    device.run(2)
+    for frame in range(1, 8 * 30 + 1):
+        partial = frame % 30 > 0
+        device.selector.observe_detection(LATENCIES[device.combo] * (0.3 if partial else 1.3), partial=partial)
+        device.selector.review(device.time + frame / 30)
+    assert device.selector.load > 1.25

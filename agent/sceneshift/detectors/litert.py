@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import os
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -28,14 +29,16 @@ class LiteRtNetwork:
         shape = entry["shape"][[2, 3, 1] if self._channels_first else [1, 2, 3]]
         self.blank = Tensor(np.zeros(shape, entry["dtype"]), *_quantisation(entry))
         self.takes_any_size = bool(input_size) and not delegates
-        self._shape = self.blank.shape
+        self._shape, self.reshaping_seconds = self.blank.shape, 0.0
         self._outputs = [(output["index"], _quantisation(output)) for output in self._interpreter.get_output_details()]
 
     def __call__(self, pixels: NDArray[Any]) -> list[Tensor]:
+        began = time.monotonic()
         if pixels.shape != self._shape:
             self._interpreter.resize_tensor_input(self._input, [1, *pixels.shape])
             self._interpreter.allocate_tensors()
             self._shape = pixels.shape
+        self.reshaping_seconds = time.monotonic() - began
         self._interpreter.set_tensor(self._input, (pixels.transpose(2, 0, 1) if self._channels_first else pixels)[None])
         self._interpreter.invoke()
         return [

@@ -41,6 +41,7 @@ class Tensor:
 
 class Network(Protocol):
     takes_any_size: bool  # its input may have another height and width on every call
+    reshaping_seconds: float  # what that cost on the latest
 
     @property
     def blank(self) -> Tensor:

@@ -30,7 +30,7 @@ _FAILURES: tuple[type[Exception], ...] = (
 
 
 class OnnxNetwork:
-    takes_any_size = False
+    takes_any_size, reshaping_seconds = False, 0.0
 
     """A TFLite model, converted."""
 
@@ -46,7 +46,7 @@ class OnnxNetwork:
 class OnnxFileNetwork:
     """A model that came as ONNX."""
 
-    takes_any_size = False
+    takes_any_size, reshaping_seconds = False, 0.0
 
     def __init__(self, weights: bytes, input_size: Size | None, threads: int, settings: DetectorSettings) -> None:
         model = read_onnx(weights)

@@ -34,12 +34,12 @@ class Stride:
         if not self._coarse:
             return found
         # In a mirror, so that the two passes share fewer of their mistakes.
-        mirrored = self._coarse(
-            cv2.flip(cv2.resize(pixels, self._coarse.input_size), 1), None if wanted is None else wanted[:, ::-1]
-        )
+        smaller = cv2.resize(pixels, self._coarse.input_size)
+        mirrored = self._coarse(cv2.flip(smaller, 1), None if wanted is None else np.fliplr(wanted))
         mirrored.boxes[:, 0] = self._coarse.frame_size[0] - mirrored.boxes[:, 0] - mirrored.boxes[:, 2]
         both = fused([found, mirrored], np.array([self._fine.zoom, self._coarse.zoom]))
-        return replace(both, partial=found.partial or mirrored.partial)
+        reshaping = found.reshaping_seconds + mirrored.reshaping_seconds
+        return replace(both, partial=found.partial or mirrored.partial, reshaping_seconds=reshaping)
 
 
 class _Pass:
@@ -68,7 +68,7 @@ class _Pass:
         centres, reach, scores = map(np.concatenate, zip(*found, strict=True))
         corners = (strips.in_whole(centres) if strips else centres) - reach[:, :2]
         boxes = np.hstack([corners, reach[:, :2] + reach[:, 2:]]) * self._to_source
-        people = strongest_by_vote(boxes, scores)
+        people = replace(strongest_by_vote(boxes, scores), reshaping_seconds=self._net.reshaping_seconds)
         return among_wanted(people, wanted, self.frame_size) if strips and wanted is not None else people
 
 

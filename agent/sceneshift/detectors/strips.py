@@ -11,7 +11,7 @@ from sceneshift.values.boxes import windows
 _STRIP = 32  # the coarsest stride, so that every cell keeps the pixels that it has in the whole input
 _MARGIN = 16  # pixels of the input; nearer to an edge, the network takes somebody to be cut by it
 _LEAST_WANTED = 0.1  # of a box; only the edges change of somebody slow
-_LARGEST_SHARE = 0.85  # giving a network another shape costs as much as the rest would save
+_LARGEST_SHARE = 0.75  # giving a network another shape costs as much as the rest would save
 
 
 class Strips(NamedTuple):

@@ -100,7 +100,7 @@ class Runner:
                         loaded.detector, turned_image(job.frame.image, job.turns), job.history, wanted
                     )
                     loaded.has_run = True
-                    return JobResult(job, detections, time.monotonic() - began)
+                    return JobResult(job, detections, time.monotonic() - began - detections.reshaping_seconds)
             except RuntimeError as error:
                 if not loaded.accelerated:
                     raise

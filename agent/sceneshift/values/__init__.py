@@ -51,6 +51,7 @@ class Detections:
     appearances: Floats | None = None  # (n, APPEARANCE_LENGTH) colours, where the frame was at hand
     best_dropped: float = 0.0  # the highest score that a limit on their number left out
     partial: bool = False  # parts of the picture in which nobody was wanted were left out
+    reshaping_seconds: float = 0.0  # spent on giving the network another input shape
 
     @staticmethod
     def none() -> "Detections":

@@ -22,7 +22,7 @@ class Job:
 class JobResult:
     job: Job
     detections: Detections  # in the pixels of the job's frame, once it is turned
-    seconds: float  # of detection, without loading or waiting
+    seconds: float  # of detection, without loading, reshaping or waiting
 
 
 class JobRunner(Protocol):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from ai_edge_litert.interpreter import Interpreter
 
 from sceneshift.detectors.kinds import default_families
 from sceneshift.detectors.settings import DetectorSettings
@@ -26,12 +27,16 @@ def covering(boxes):
     return wanted
 
 
-def detect(runner, wanted, family="stride-m", turns=0):
+def job(wanted, family="stride-m", turns=0):
     """With `turns`, the camera lies on its side, and the job stands the picture up."""
     combo = Combo(name=family, family=family, size=640, threshold=0.5)
     frame = Frame(1, 0, 0, turned_size(SIZE, turns), turned_image(picture(0, WALKERS, SIZE), -turns))
     wanted = None if wanted is None else np.rot90(wanted, -turns)
-    return runner.run(Job(default_families()[family], combo, frame, turns=turns, wanted=wanted)).detections
+    return Job(default_families()[family], combo, frame, turns=turns, wanted=wanted)
+
+
+def detect(runner, *arguments):
+    return runner.run(job(*arguments)).detections
 
 
 def sure(found):
@@ -67,3 +72,12 @@ def test_one_person_needs_a_small_part_of_the_input_and_a_crowd_all_of_it():
     strips = strips_for(covering(BOXES[:1]), (640, 384))
     assert strips.of(np.zeros((384, 640, 3), np.uint8)).shape == (160, 96, 3)
     assert strips_for(np.eye(64, 128, dtype=bool) | np.eye(64, 128, 64, bool), (640, 384)) is None
+
+
+def test_the_time_for_a_whole_frame_leaves_out_that_of_reshaping_the_network_for_it(monkeypatch):
+    runner, now, allocate = Runner(), [0.0], Interpreter.allocate_tensors
+    detect(runner, covering(BOXES[:1]))
+    monkeypatch.setattr("time.monotonic", lambda: now[0])
+    monkeypatch.setattr(Interpreter, "allocate_tensors", lambda self: (allocate(self), now.insert(0, 5.0)))
+    done = runner.run(job(None))
+    assert (done.detections.reshaping_seconds, done.seconds) == (5, 0)

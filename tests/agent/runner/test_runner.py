@@ -39,7 +39,7 @@ class Watched(Backend):
                 raise RuntimeError("transfer failed")
             return real(pixels)
 
-        network.blank = real.blank
+        network.blank, network.reshaping_seconds = real.blank, 0.0
         return network
 
 

@@ -174,5 +174,7 @@ class Survey:
 
     def movement(self) -> Movement:
         if self._movement is None:
-            self._movement = Movement(self._thumbnails[0][1], self._thumbnail, self._frame.size)
+            # Somebody near and slow would pass for a tremor, and a door would be found late.
+            before, street = self._thumbnails[0][1], self.allows_street
+            self._movement = Movement(before, self._thumbnail, self._frame.size, ignore_tremor=street)
         return self._movement

@@ -26,6 +26,7 @@ _AIM_SECONDS, _AIM_MISSES = 1.0, 3
 _SAME_AIM = 0.35  # a correlation
 
 _CHANGED_LEVELS = 10
+_TREMOR_SHARE, _TREMOR_SPREAD, _TREMOR_REST = 0.03, 0.6, 0.3  # of the picture, of its tiles, and of what changed
 _MOVING_SHARE = 0.05  # of a box; only the edges change of somebody far and slow
 _LEAST_MOTION = 4  # pixels of a thumbnail
 _UNEXPLAINED_SHARE = 0.6
@@ -112,11 +113,23 @@ class Aim:
         return not (same or self._misses)
 
 
+def _without_tremor(changed: Flags, before: Image, now: Image) -> Flags:
+    """A trembling camera changes every edge, but only to levels that a neighbouring pixel had."""
+    if np.mean(cv2.resize(changed.astype(np.float32), (8, 4), interpolation=cv2.INTER_AREA) > 0) < _TREMOR_SPREAD:
+        return changed
+    near = np.ones((3, 3), np.uint8)
+    beyond = cv2.max(cv2.subtract(now, cv2.dilate(before, near)), cv2.subtract(cv2.erode(before, near), now))
+    rest = np.asarray(beyond > _CHANGED_LEVELS)
+    return rest if np.count_nonzero(rest) < _TREMOR_REST * np.count_nonzero(changed) else changed
+
+
 class Movement:
     """Where the picture has changed between two thumbnails. A coat on a hook says nothing of the view."""
 
-    def __init__(self, before: Image, now: Image, size: Size) -> None:
+    def __init__(self, before: Image, now: Image, size: Size, *, ignore_tremor: bool = False) -> None:
         self.changed = cv2.absdiff(before, now) > _CHANGED_LEVELS
+        if ignore_tremor and np.count_nonzero(self.changed) > _TREMOR_SHARE * now.size:
+            self.changed = _without_tremor(self.changed, before, now)
         self._size = size
         self._pixels = int(np.count_nonzero(self.changed))
 

@@ -4,6 +4,8 @@ import pytest
 from sceneshift.selection.orientation import Orientation
 from sceneshift.selection.view import Movement, ViewFinder, is_door_view, votes, without_groups, without_slivers
 from sceneshift.values import View
+from sceneshift.values.thumbnails import thumbnail
+from tests.support.scenes import Walker, draw, room
 
 SIZE = (640, 480)
 WALKER, FROM_ABOVE, NEAR_AND_CUT = (300, 200, 40, 110), (300, 200, 90, 80), (250, 120, 180, 360)
@@ -142,3 +144,16 @@ def test_somebody_far_and_slow_is_heard_although_only_one_edge_of_theirs_changes
     now = before.copy()
     now[27:33, 61] = 99
     assert Movement(before, now, SIZE).holds(stroller).all()
+
+
+@pytest.mark.parametrize("shift", [(0, 0), (3, 2), (-2, 4)])
+def test_under_a_tremor_a_walker_moves_and_a_dummy_does_not(shift):
+    def seen(time, across, down):
+        image = room()
+        for figure in figures:
+            draw(image, figure, time)
+        return thumbnail(np.roll(image, (down, across), (0, 1)))
+
+    figures = [Walker(100, 300, 120, 80), Walker(380, 300, 120)]
+    movement = Movement(seen(0, 0, 0), seen(0.15, *shift), (480, 360), ignore_tremor=True)
+    assert movement.holds(np.array([figure.box(0.15) for figure in figures])).tolist() == [True, False]

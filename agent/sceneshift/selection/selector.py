@@ -363,10 +363,13 @@ class Selector:
             errors[:, self._general] = np.inf
         cpu = np.minimum(np.outer(rates, costs), 1 if drops and self._requirements.may_skip else np.inf)
         instant = self._policy.expected_errors(np.zeros(len(costs)))
-        allowance = allowance_left(self._requirements.effort, errors.min() - instant.min())
+        lost = errors.min() - instant.min()
+        allowance = allowance_left(self._requirements.effort, lost)
         # A design's own camera has been measured already, and on a quick one fewer frames save enough.
         unmeasured = self.explores and not (self.at_door or self._policy.knows_camera)
-        dear = cpu[cheapest_within(allowance, errors, cpu, None)] > _DEAR_SHARE * rates[0] * costs[instant.argmin()]
+        # Judged at the default effort, or a thriftier one would go without the checks' saving, and spend more.
+        usual = cheapest_within(allowance_left("balanced", lost), errors, cpu, None)
+        dear = cpu[usual] > _DEAR_SHARE * rates[0] * costs[instant.argmin()]
         if checks_spots := bool(unmeasured and dear):
             errors -= (1 - self._spot_checks.severity) * np.nan_to_num(instant - instant.min(), posinf=0)
         running = Choice(self._rate_step, self._current) if incumbent else None

@@ -6,7 +6,7 @@ from sceneshift.selection.effort import Cadence, least_door_rate
 from sceneshift.selection.spot_checks import misses
 from tests.agent.selection.test_selector import Device
 from tests.agent.selection.test_specialists import OWN, combos, near, with_specialist
-from tests.support.artifacts import LARGE, MEDIUM, SMALL, like, made_up_artifact
+from tests.support.artifacts import LARGE, MEDIUM, SMALL, STRANGE, like, made_up_artifact
 from tests.support.programs import json_lines, refusal, sceneshift, succeeded
 
 CLOSE = ((50, 40, 44), (47.5, 45.7, 45))
@@ -106,3 +106,8 @@ def test_a_board_that_is_too_slow_for_the_best_gives_up_less():
 def test_a_track_round_somebody_and_their_reflection_is_worse_than_none():
     person, with_reflection = np.array([[100.0, 100, 30, 80]]), np.array([[92.0, 100, 46, 150]])
     assert [misses(person, tracked) for tracked in (person, person[:0], with_reflection)] == [0, 1, 9]
+
+
+def test_thrifty_takes_no_larger_combo_than_the_default_on_an_unknown_street():
+    artifact = made_up_artifact([(44.5, 42.5, 40)] * 2)
+    assert [Device(STRANGE, artifact, effort=effort).combo for effort in ("balanced", "thrifty")] == [SMALL, SMALL]

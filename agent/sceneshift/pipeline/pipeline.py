@@ -214,6 +214,8 @@ class Pipeline:
         self.selector.crowd.add_probe(boxes, boxes_of(self._tracks), size)
         moving = self._survey.movement().within(turned_boxes(boxes, turned_size(size, turns), -turns))
         self.selector.observe_misses(combo, len(moving), misses(moving, self._tracked))
+        if len(moving) and not self._tracks:
+            self.tracker.suspect_clutter()  # they may be snow, and their finder may be about to take over
 
     def _part_of(self, frame: Frame) -> Frame | None:
         """A crop or a band, if the input is better spent on that."""

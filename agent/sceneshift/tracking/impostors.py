@@ -30,6 +30,9 @@ class Clutter:
         self.least_sightings = _SIGHTINGS_IN_CLUTTER if cluttered else 1
         self.longest_memory = _MEMORY_IN_CLUTTER_SECONDS if cluttered else math.inf
 
+    def suspect(self) -> None:
+        self.add(max(round(2 * _MANY_FLASHES - self._flashes), 0), 0, 0.0)
+
 
 def reflections(suspects: Observations, seen: Observations) -> Flags:
     """Which of the suspects hang from the feet of somebody who is seen half as surely, alone or with that person.

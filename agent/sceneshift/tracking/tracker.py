@@ -77,6 +77,10 @@ class Tracker:
         states = self._people.states.compress(self._seen_lately(), 1)
         return bool((np.hypot(*states[VELOCITY]) < _STANDING_PACE * states[2:4].max(0)).any())
 
+    def suspect_clutter(self) -> None:
+        """For some seconds, a newcomer is watched for longer."""
+        self._clutter.suspect()
+
     def take_ended(self) -> list[int]:
         ended, self._ended = self._ended, []
         return ended

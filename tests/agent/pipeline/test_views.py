@@ -17,8 +17,9 @@ from sceneshift.pipeline.assembly import build_pipeline
 from sceneshift.pipeline.steps import follow_up, track_frame
 from sceneshift.runner.runner import Runner
 from sceneshift.selection.settings import SelectionSettings
-from sceneshift.values import Frame, View
+from sceneshift.values import Detections, Frame, View
 from sceneshift.values.boxes import boxes_of, ious
+from sceneshift.values.jobs import JobResult
 from sceneshift.values.turns import turned_boxes, turned_image
 from tests.support.programs import json_lines, sceneshift, succeeded
 from tests.support.scenes import SIZE, TWO_WALKERS, Walker, draw, from_above, picture, room
@@ -228,3 +229,29 @@ def test_an_artifact_that_knows_only_doors_gives_far_walkers_a_large_input():
     _, results = play(commercial, lambda time: picture(time, walkers), 5)
     assert commercial.combo_named(results[-1].combo).size >= 320
     assert (len(results[-1].tracks), results[-1].view.feet) == (2, True)
+
+
+def test_snow_that_only_a_larger_combo_takes_for_people_starts_no_track_when_that_combo_runs(artifact):
+    def flakes(time):
+        return np.c_[np.random.default_rng(round(time * FPS)).uniform(0, 0.85, (2, 2)) * SIZE, [(16, 44)] * 2]
+
+    class Snowy:
+        def load(self, job):
+            pass
+
+        def run(self, job):
+            fooled = job.combo.size > 416 and not job.family.takes_history
+            return JobResult(
+                job, Detections(flakes(job.frame.captured), np.full(2, 0.9)) if fooled else Detections.none(), 0
+            )
+
+    runner, results = Snowy(), []
+    pipeline = build_pipeline(artifact, SelectionSettings(), FixedFraming(SIZE, FPS), runner)
+    for index in range(12 * FPS):
+        image, time = room(), index / FPS
+        for box in flakes(time).astype(int).tolist():
+            cv2.rectangle(image, box, (255, 255, 255), cv2.FILLED)
+        results.append(track_frame(pipeline, runner, Frame(index + 1, time, time, SIZE, image)))
+        follow_up(pipeline, runner)
+    assert artifact.combo_named(results[-1].combo).size > 416
+    assert not any(result.tracks for result in results)

@@ -9,7 +9,7 @@ from sceneshift.values import Detections, Flags, Floats, Image, Ints, Size
 from sceneshift.values.boxes import windows
 
 _STRIP = 32  # the coarsest stride, so that every cell keeps the pixels that it has in the whole input
-_MARGIN = 16  # pixels of the input; nearer to an edge, the network takes somebody to be cut by it
+_MARGIN = 1  # strips; with less of their surroundings, animals and posts score higher
 _LEAST_WANTED = 0.1  # of a box; only the edges change of somebody slow
 _LARGEST_SHARE = 0.75  # giving a network another shape costs as much as the rest would save
 
@@ -40,9 +40,9 @@ def strips_for(wanted: Flags, input_size: Size) -> Strips | None:
 
 
 def _holding(wanted: Flags, length: int) -> Ints:
-    middles = (np.flatnonzero(wanted) + 0.5) * length / len(wanted)
-    reached = (middles[:, None] + (-_MARGIN, _MARGIN)).clip(0, length - 1) // _STRIP
-    return np.flatnonzero(np.bincount(reached.astype(int).ravel()))
+    count = length // _STRIP
+    own = ((np.flatnonzero(wanted) + 0.5) * count / len(wanted)).astype(int)
+    return np.unique((own[:, None] + np.arange(-_MARGIN, _MARGIN + 1)).clip(0, count - 1))
 
 
 def among_wanted(found: Detections, wanted: Flags, frame_size: Size) -> Detections:

@@ -70,7 +70,7 @@ def test_a_backend_with_a_fixed_input_takes_the_whole_frame():
 
 def test_one_person_needs_a_small_part_of_the_input_and_a_crowd_all_of_it():
     strips = strips_for(covering(BOXES[:1]), (640, 384))
-    assert strips.of(np.zeros((384, 640, 3), np.uint8)).shape == (160, 96, 3)
+    assert strips.of(np.zeros((384, 640, 3), np.uint8)).shape == (192, 128, 3)
     assert strips_for(np.eye(64, 128, dtype=bool) | np.eye(64, 128, 64, bool), (640, 384)) is None
 
 

@@ -30,9 +30,9 @@ _FAILURES: tuple[type[Exception], ...] = (
 
 
 class OnnxNetwork:
-    takes_any_size, reshaping_seconds = False, 0.0
-
     """A TFLite model, converted."""
+
+    takes_any_size, reshaping_seconds = False, 0.0
 
     def __init__(self, weights: bytes, input_size: Size | None, threads: int, settings: DetectorSettings) -> None:
         model, self.blank = to_onnx(weights, input_size)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sceneshift.values import Detections, Flags, Floats, Image, Ints, Size
-from sceneshift.values.boxes import windows
+from sceneshift.values.boxes import hold_more_than
 
 _STRIP = 32  # the coarsest stride, so that every cell keeps the pixels that it has in the whole input
 _MARGIN = 1  # strips; with less of their surroundings, animals and posts score higher
@@ -47,6 +47,5 @@ def _holding(wanted: Flags, length: int) -> Ints:
 
 def among_wanted(found: Detections, wanted: Flags, frame_size: Size) -> Detections:
     """The rest of a cut input is only their surroundings. A post there, without its own, may pass for somebody."""
-    parts = (wanted[window] for window in windows(found.boxes, frame_size, wanted.shape))
-    kept = np.array([np.count_nonzero(part) > _LEAST_WANTED * part.size for part in parts], bool)
+    kept = hold_more_than(_LEAST_WANTED, wanted, found.boxes, frame_size)
     return replace(found, boxes=found.boxes[kept], scores=found.scores[kept], partial=True)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from sceneshift.values import Flags, Floats, Image, Size, View
-from sceneshift.values.boxes import areas, intersections, ious, windows
+from sceneshift.values.boxes import areas, hold_more_than, intersections, ious, windows
 
 _UPRIGHT_WIDTH = 0.58  # of the height; a walker seen from the side is narrower
 _FLATTEST = 1.7  # of the height; a car or a dog is wider, and few people are, unless the picture cuts them
@@ -151,8 +151,7 @@ class Movement:
 
     def holds(self, boxes: Floats) -> Flags:
         """Whether each box has some."""
-        parts = [self.changed[window] for window in windows(boxes, self._size, self.changed.shape)]
-        return np.array([np.count_nonzero(part) > _MOVING_SHARE * part.size for part in parts], bool)
+        return hold_more_than(_MOVING_SHARE, self.changed, boxes, self._size)
 
     def reaches(self, area: Flags) -> bool:
         return bool(np.count_nonzero(self.changed & area) >= _LEAST_MOTION)

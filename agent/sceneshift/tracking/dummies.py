@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sceneshift.values import Flags, Floats, Image, Size
-from sceneshift.values.boxes import intersections, ious
+from sceneshift.values.boxes import intersections, ious, windows
 
 _LOOK_SECONDS = 1.0
 _STILL_FROM_START = 60  # looks, for what was there in the camera's first picture
@@ -93,9 +93,7 @@ class Dummies:
 
 
 def _window(thumbnail: Image, box: Floats, size: Size) -> Image:
-    corners = np.r_[box[:2], box[:2] + box[2:]] * np.tile(np.divide(thumbnail.shape[::-1], size), 2)
-    left, top, right, bottom = (corners + np.array([0, 0, 1, 1])).clip(0).astype(int)
-    return thumbnail[top:bottom, left:right].copy()
+    return thumbnail[windows(box[None], size, thumbnail.shape)[0]].copy()
 
 
 def _differ(before: Image, after: Image) -> bool:

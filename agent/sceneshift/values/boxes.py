@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sceneshift.values import Floats, Size, Track
+from sceneshift.values import Flags, Floats, Size, Track
 
 
 def boxes_of(tracks: list[Track]) -> Floats:
@@ -39,6 +39,12 @@ def windows(boxes: Floats, size: Size, shape: tuple[int, ...]) -> list[tuple[sli
     """The rows and columns that each touches, in an array of that `shape` which covers a picture of that `size`."""
     across, down = shape[1] / size[0], shape[0] / size[1]
     return [(_span(top, height, down), _span(left, width, across)) for left, top, width, height in boxes.tolist()]
+
+
+def hold_more_than(share: float, flags: Flags, boxes: Floats, size: Size) -> Flags:
+    """Whether more than that share of each box is flagged. `flags` covers a picture of that `size`."""
+    parts = (flags[window] for window in windows(boxes, size, flags.shape))
+    return np.array([np.count_nonzero(part) > share * part.size for part in parts], bool)
 
 
 def _span(start: float, length: float, zoom: float) -> slice:

@@ -22,7 +22,7 @@ _LEAST_WALK = 0.1  # so that a box's jitter does not pass for one
 
 # A line's openness is the share of its latest crossings that were seen on both sides. The higher it is, the likelier
 # that a track which begins or ends there has broken, so the further and the faster it must have walked.
-_FIRST_OPENNESS, _LEAST_OPENNESS, _OPENNESS_RATE = 0.5, 0.1, 0.5
+_LEAST_OPENNESS, _TWO_SIDED_OPENNESS, _OPENNESS_RATE = 0.1, 0.5, 0.5
 _WALLED, _OPEN = 0.3, 0.8
 _OPEN_WALK, _OPEN_PACE = 0.55, 0.2
 _OPENNESS_KEPT = 0.87  # after such a track at an open line
@@ -57,7 +57,8 @@ class DoorwayTally(LineTally):
 
     def __init__(self, line: Line, admit: Admit) -> None:
         self._edge = _edge_along(outline(line.points)[0])
-        self._openness = _LEAST_OPENNESS if self._edge else _FIRST_OPENNESS
+        self._openness = _LEAST_OPENNESS
+        self._unseen_sides = set[bool]() if self._edge else {False, True}
         self._walks: dict[int, _Walk] = {}
         self._latest: deque[tuple[Crossing, bool]] = deque(maxlen=_CROSSINGS_KEPT)  # and whether each was supposed
         super().__init__(line, admit)
@@ -85,6 +86,7 @@ class DoorwayTally(LineTally):
             self.appear(track, step[1], box, now)
         elif self._edge:
             self.appear(track, step[1], box, now)
+        self._note_side(step[1], margin)
         super().move(track, step, box, margin, now, events)
         side = self._people[track].origin
         if (walk := self._walks.get(track)) is None or walk.side != side:
@@ -94,7 +96,8 @@ class DoorwayTally(LineTally):
             is_first_step, walk.step = walk.step is None, depth - self._depth(walk.last, side)
             if is_first_step and not self._is_at_line(walk.last, side, walk.step):
                 walk.first = None
-        walk.last, walk.deepest = here, max(walk.deepest - self._dawdle(here, elapsed), depth)
+        walk.last = here
+        walk.deepest = min(max(walk.deepest - self._dawdle(here, elapsed), depth), depth + here.length)
         if first := walk.first:
             walked = depth - self._depth(first, side) - self._dawdle(here, now - first.time)
             if walked > self._least_walk(here):
@@ -103,7 +106,7 @@ class DoorwayTally(LineTally):
 
     def vanish(self, track: int, events: list[Event]) -> None:
         """Comes before `forget` when the tracker lost the person, and the camera and the run go on."""
-        if walk := self._walks.get(track):
+        if (walk := self._walks.get(track)) and not self._has_crossed(track):
             approached = walk.deepest - self._depth(walk.last, walk.side) > self._least_walk(walk.last)
             if approached and self._is_at_line(walk.last, walk.side, -(walk.step or 0)):
                 self._suppose(track, not walk.side, walk.last.time, events)
@@ -136,6 +139,13 @@ class DoorwayTally(LineTally):
         elif self._count(track, to_its_right, time, events, supposed=True):
             self._learn(seen=False)
 
+    def _note_side(self, point: Point, margin: float) -> None:
+        """Until people have been seen on both sides, there is no sign of anything but a wall."""
+        if self._unseen_sides and abs(beyond := offset(self._segment, point)) > margin:
+            self._unseen_sides.discard(beyond > 0)
+            if not self._unseen_sides:
+                self._openness = max(self._openness, _TWO_SIDED_OPENNESS)
+
     def _learn(self, *, seen: bool) -> None:
         self._openness = max(self._openness + _OPENNESS_RATE * (seen - self._openness), _LEAST_OPENNESS)
 
@@ -151,7 +161,7 @@ class DoorwayTally(LineTally):
 
     def _came_back(self, walk: _Walk, here: _Position) -> bool:
         at_line = (self._is_at_line(position, walk.side, 0) for position in (walk.last, here))
-        return here.time - walk.last.time > _GONE_SECONDS and all(at_line)
+        return here.time - walk.last.time > _GONE_SECONDS and self._depth(here, walk.side) >= 0 and all(at_line)
 
     def _is_at_line(self, position: _Position, side: bool, step: float) -> bool:
         """Or within one step of it, since the next frame may already be too late."""

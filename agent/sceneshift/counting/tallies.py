@@ -80,13 +80,18 @@ class LineTally:
 
     def forget(self, track: int, events: list[Event]) -> None:
         """Somebody who walked up to the line and was last seen just past it, as in a doorway, has crossed."""
-        person = self._people.pop(track, None)
-        if person and person.clear:
-            self._settle(track, person, events)
+        if self._has_crossed(track):
+            self._settle(track, self._people.pop(track), events)
+        self._people.pop(track, None)
 
     def discard(self, track: int) -> None:
         """Their side is judged afresh at their next step, and nothing is counted."""
         self._people.pop(track, None)
+
+    def _has_crossed(self, track: int) -> bool:
+        """They were seen to, and `forget` would count it."""
+        person = self._people.get(track)
+        return bool(person and person.clear and person.side != person.origin and person.crossed_at is not None)
 
     def _settle(self, track: int, person: _Approach, events: list[Event]) -> None:
         if person.side != person.origin and person.crossed_at is not None:

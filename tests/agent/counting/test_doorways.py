@@ -172,6 +172,17 @@ def test_a_short_walk_counts_at_a_wall_but_not_where_people_are_seen_on_both_sid
     assert len(after(OVER_THE_SILL)) == 3
 
 
+def test_the_first_short_walk_counts_unless_somebody_has_been_seen_beyond_the_line():
+    short = walk(2, 100, range(525, 560, 10))
+    assert at_the_sill(short) == [(2, "in")]
+    assert at_the_sill(walk(1, 10, [300] * 5), short) == []
+
+
+def test_somebody_who_is_hidden_at_a_walled_line_and_then_seen_beyond_it_counts():
+    hidden = walk(3, 150, [530] * 5) | walk(3, 175, range(400, 300, -10))
+    assert at_the_sill(walk(1, 10, FROM_THE_SILL), walk(2, 70, FROM_THE_SILL), hidden)[2:] == [(3, "out")]
+
+
 def test_the_next_to_come_out_counts_although_the_tracker_takes_them_for_the_last_to_go_in():
     both = walk(2, 100, FROM_THE_SILL[::-1]) | walk(2, 140, FROM_THE_SILL)
     assert at_the_sill(walk(1, 10, FROM_THE_SILL), both) == [(1, "in"), (2, "out"), (2, "in")]

@@ -1,10 +1,10 @@
-"""The doors again: mirrored, rolled, dim and grey, trembling, and walled. DOOR_CLIPS and DOORS are as for the doors."""
+"""The doors again: mirrored, rolled, dim and grey, trembling, nearer and walled. DOOR_CLIPS and DOORS apply."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.doors import ALL, counted, doors_at_hand, table
-from benchmarks.doors.alterations import ALTERATIONS, Alteration
+from benchmarks.doors.alterations import ALTERATIONS, Alteration, nearer
 from benchmarks.doors.clips import Door
 from benchmarks.figures import OURS, Figure, Measured
 from sceneshift.artifact.file import bundled_artifact
@@ -22,8 +22,15 @@ def run(shared: Path) -> Iterator[Measured]:
     yield Figure("altered: crossings found", 100 * sum(total.found for total in totals) / tallied, "%", at_least=95)
     yield Figure("altered: extra crossings", 100 * sum(total.extra for total in totals) / tallied, "%", at_most=5)
     for door in cameras:
-        if door.judged_by == "centre":  # where feet count, such a wall would hide those who stand before it
+        if door.judged_by == "centre":  # where feet count, a zoom or a wall would hide them
+            yield _nearer(door)
             yield _walled(door)
+
+
+def _nearer(door: Door) -> Figure:
+    score = counted((door,), bundled_artifact(), 1, None, nearer(door.points)).score(ALL)
+    found, detail = 100 * score.found / score.tallied, f"{score}, of {score.tallied}"
+    return Figure(f"{door.name}, from nearer: crossings found", found, "%", at_least=85, detail=detail)
 
 
 def _walled(door: Door) -> Figure:

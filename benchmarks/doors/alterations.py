@@ -11,6 +11,7 @@ from sceneshift.counting.places import Line
 from sceneshift.values import Floats, Frame, Image, Size
 
 _ROLL_DEGREES, _ROLL_ZOOM = 10, 1.1
+_NEARER_ZOOM = 1.4
 _WALL_COLOUR = (150, 160, 165)
 _TREMOR_RATES = (27.5, 17.5)  # radians a second, across and down
 
@@ -48,6 +49,15 @@ def _mirror(size: Size) -> Floats:
 
 def _roll(size: Size) -> Floats:
     return np.asarray(cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), _ROLL_DEGREES, _ROLL_ZOOM), np.float64)
+
+
+def nearer(line: Segment) -> Alteration:
+    """About the middle of the line, so that near people fill the picture as they cross."""
+
+    def warp(size: Size) -> Floats:
+        return np.asarray(cv2.getRotationMatrix2D((np.mean(line, 0) * size).tolist(), 0, _NEARER_ZOOM), np.float64)
+
+    return Alteration(warp)
 
 
 def _dim_grey(image: Image) -> Image:

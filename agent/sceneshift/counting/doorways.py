@@ -22,7 +22,7 @@ _LEAST_WALK = 0.1  # so that a box's jitter does not pass for one
 
 # A line's openness is the share of its latest crossings that were seen on both sides. The higher it is, the likelier
 # that a track which begins or ends there has broken, so the further and the faster it must have walked.
-_LEAST_OPENNESS, _TWO_SIDED_OPENNESS, _OPENNESS_RATE = 0.1, 0.5, 0.5
+_LEAST_OPENNESS, _ONE_SIDED_OPENNESS, _TWO_SIDED_OPENNESS, _OPENNESS_RATE = 0.1, 0.2, 0.5, 0.5
 _WALLED, _OPEN = 0.3, 0.8
 _OPEN_WALK, _OPEN_PACE = 0.55, 0.2
 _OPENNESS_KEPT = 0.87  # after such a track at an open line
@@ -57,7 +57,7 @@ class DoorwayTally(LineTally):
 
     def __init__(self, line: Line, admit: Admit) -> None:
         self._edge = _edge_along(outline(line.points)[0])
-        self._openness = _LEAST_OPENNESS
+        self._openness = _LEAST_OPENNESS if self._edge else _ONE_SIDED_OPENNESS
         self._unseen_sides = set[bool]() if self._edge else {False, True}
         self._walks: dict[int, _Walk] = {}
         self._latest: deque[tuple[Crossing, bool]] = deque(maxlen=_CROSSINGS_KEPT)  # and whether each was supposed

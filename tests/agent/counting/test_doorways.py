@@ -150,6 +150,7 @@ def test_somebody_counts_who_opens_a_door_that_faces_the_camera():
         pytest.param(walk(1, 10, FROM_THE_SILL, y=430), id="appears past its end"),
         pytest.param(walk(1, 1, FROM_THE_SILL), id="was there when the run began"),
         pytest.param(walk(1, 10, [525, 530, 520, 535] * 10), id="stands at it"),
+        pytest.param(walk(1, 10, [520, 530, 538, 538]), id="has a box that settles"),
         pytest.param(walk(1, 10, [*FROM_THE_SILL[::-1], *FROM_THE_SILL]), id="turns back"),
         pytest.param(walk(1, 10, [*FROM_THE_SILL[::-1], *[525] * 600]), id="is lost after standing there"),
         pytest.param({10 + n: person(520, 210 + 10 * n) for n in range(18)}, id="walks along it"),

@@ -83,7 +83,8 @@ class ViewFinder:
         kept = (1 - 1 / _REMEMBERED) ** len(cast)
         self._sightings, self._ayes = kept * self._sightings + len(cast), kept * self._ayes + cast.sum(0)
         self._seconds, self._seen_at = self._seconds + min(max(time - self._seen_at, 0), 1), time
-        if self._sightings > 1:  # one box may be a mistake, but a visitor can be gone before many more are seen
+        # One box may be a mistake, but a visitor is soon gone, and a street detector that tracks nobody is no loss.
+        if self._sightings > 1 or (cast[0, 0] and street_tracks is not None and not len(street_tracks)):
             needed = np.where((self.view.door, not self.view.feet), _FROM_DOOR, _TO_DOOR) if self.view else 0.5
             door, footless = (self._ayes / self._sightings > needed).tolist()
             # The door detector is fair on a street, but a street detector is blind at a door.

@@ -157,3 +157,13 @@ def test_under_a_tremor_a_walker_moves_and_a_dummy_does_not(shift):
     figures = [Walker(100, 300, 120, 80), Walker(380, 300, 120)]
     movement = Movement(seen(0, 0, 0), seen(0.15, *shift), (480, 360), ignore_tremor=True)
     assert movement.holds(np.array([figure.box(0.15) for figure in figures])).tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("box", "tracked", "view"),
+    [(FROM_ABOVE, NOBODY, View(door=True, feet=False)), (FROM_ABOVE, boxes(WALKER), None), (WALKER, NOBODY, None)],
+)
+def test_one_box_is_enough_only_for_a_door_and_while_the_street_detector_tracks_nobody(box, tracked, view):
+    finder = ViewFinder()
+    finder.add(0, boxes(box), SIZE, tracked)
+    assert finder.view == view

@@ -252,7 +252,7 @@ class PeopleCounter:
 
     def _admit(self, crossing: Crossing, supposed: bool) -> bool:
         repeats = supposed and self._hidden.repeats(crossing)
-        if counts := not repeats and self._duplicates.admit(crossing, from_above=self._view.door):
+        if counts := not repeats and self._duplicates.admit(crossing, door=self._view.door):
             self._hidden.note(crossing)
             self._on_crossing(crossing)
         return counts

@@ -39,7 +39,7 @@ class Duplicates:
     def forget(self, track: int) -> None:
         self._trails.pop(track, None)
 
-    def admit(self, crossing: Crossing, *, from_above: bool) -> bool:
+    def admit(self, crossing: Crossing, *, door: bool) -> bool:
         """False if that person has just been counted under another id."""
         trail = tuple(self._trails.get(crossing.track, ()))
         if not trail or trail[-1].time - crossing.time > _TRAIL_SECONDS:
@@ -47,21 +47,17 @@ class Duplicates:
         for other, others_trail in self._counted:
             alike = (other.line, other.direction) == (crossing.line, crossing.direction)
             together = abs(other.time - crossing.time) < _SAME_MOMENT_SECONDS and other.track != crossing.track
-            if (
-                alike
-                and together
-                and _are_one(trail, others_trail, (other.time + crossing.time) / 2, from_above=from_above)
-            ):
+            if alike and together and _are_one(trail, others_trail, (other.time + crossing.time) / 2, door=door):
                 return False
         self._counted.append((crossing, trail))
         return True
 
 
-def _are_one(first: Sequence[_Position], second: Sequence[_Position], time: float, *, from_above: bool) -> bool:
+def _are_one(first: Sequence[_Position], second: Sequence[_Position], time: float, *, door: bool) -> bool:
     boxes = _box_at(first, time), _box_at(second, time)
     shorter, taller = sorted(box[3] for box in boxes)
     # From the side, two who walk abreast do share one place, but their boxes are about as tall as each other.
-    if not (_coincide(*boxes) and (from_above or taller > _UNLIKE_HEIGHT * shorter)):
+    if not (_coincide(*boxes) and (door or taller > _UNLIKE_HEIGHT * shorter)):
         return False
     ones, others = ({at: track.box for at, track in trail if not track.predicted} for trail in (first, second))
     both = ones.keys() & others.keys()

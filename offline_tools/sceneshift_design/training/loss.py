@@ -72,7 +72,8 @@ def detection_loss(outputs: Tensor, people: Tensor, cells: Tensor) -> Tensor:
     boxes = torch.cat([cells[:, :2] - reach[..., :2], cells[:, :2] + reach[..., 2:]], -1)
     wanted, targets, counted = assign(logits.sigmoid(), boxes, people, cells)
     # A focal loss would leave clutter with middling scores, and those keep a tracker's dead tracks alive.
-    score_loss = MISS_COST * targets * functional.softplus(-logits) + (1 - targets) * functional.softplus(logits)
+    miss_cost = logits.new_full((), MISS_COST)  # filled on the device, since a recorded step can copy nothing to it
+    score_loss = functional.binary_cross_entropy_with_logits(logits, targets, pos_weight=miss_cost, reduction="none")
     box_loss = (1 - overlap(boxes, wanted[..., WHOLE])[1]) * targets * wanted[..., TRUST]
     losses = SCORE_WEIGHT * (score_loss * counted).sum(), BOX_WEIGHT * box_loss.sum()
     return torch.stack(losses) / targets.sum().clamp(min=1)

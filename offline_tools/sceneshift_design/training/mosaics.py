@@ -16,6 +16,7 @@ from sceneshift_design.training.camera import degrade, relight
 from sceneshift_design.training.cutouts import cut_out, lone_people
 from sceneshift_design.training.lookalikes import Lookalike
 from sceneshift_design.training.photos import Photo, covered
+from sceneshift_design.training.weather import add_reflections, add_snow
 
 CANVAS = (352, 320)
 SHORTEST_SUBJECT = 20  # pixels on the canvas
@@ -29,6 +30,7 @@ ANY_POSE_TILES = 0.22  # the share built around anybody: seated, lying, half hid
 TURNED_POSES = 0.35  # the share of those turned by any angle, as under a camera that looks straight down
 SCENERY_TILES = 0.24  # the share taken from pictures of nobody; the rest show anything
 LOOKALIKE_SCENERY = 0.75  # the share of those built around a lookalike, once there are any
+WET_TILES, SNOWY_TILES = 0.3, 0.08  # few of the wet ones have room below a walker for a reflection
 WHOLE, SEEN, TRUST, CERTAINTY = slice(0, 4), slice(4, 8), 8, 9
 
 
@@ -61,8 +63,13 @@ class Mosaics:
         for left, top, right, bottom in self._layout():
             tile, people = self._tile(np.array([right - left, bottom - top], float))
             people = self._crowd(tile, people)
+            if self.random.random() < WET_TILES:
+                add_reflections(tile, people[people[:, TRUST] == 1, WHOLE], people[:, SEEN], self.random)
             self._obstruct(tile, people)
-            canvas[top:bottom, left:right] = self._relit(tile)
+            tile = self._relit(tile)
+            if self.random.random() < SNOWY_TILES:
+                add_snow(tile, self.random)
+            canvas[top:bottom, left:right] = tile
             found.append(people + np.append(np.tile((left, top), 4), (0, 0)))
         return Mosaic(degrade(self.random, canvas), np.vstack(found).astype(np.float32))
 

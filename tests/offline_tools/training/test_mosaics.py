@@ -14,6 +14,7 @@ def blue(image):
 def test_boxes_follow_their_people_through_tiling_and_pasting(photos, monkeypatch):
     for colouring in ("relight", "degrade"):
         monkeypatch.setattr(mosaics, colouring, lambda _, image: image)
+    monkeypatch.setattr(mosaics, "WET_TILES", 0)
     source = Mosaics(photos, CANVAS, np.random.default_rng(1))
     filled, stray, painted = [], 0, 0
     for _ in range(40):

@@ -157,7 +157,9 @@ class Survey:
         before, boxes = self._finder.view, without_groups(without_slivers(boxes, self._frame.size), walkers)
         self._finder.add(self._frame.captured, self._spots.with_votes_left(boxes), self._frame.size, street_tracks)
         if (seen := self._finder.view) and seen.door != bool(before and before.door):
-            height = float(np.median(boxes[:, 3])) / math.sqrt(math.prod(self._frame.size))
+            # A door's first visitor is half out of the picture, and too large an input would split them in two.
+            lengths = boxes[:, 2:].max(1) if seen.door else boxes[:, 3]
+            height = float(np.median(lengths)) / math.sqrt(math.prod(self._frame.size))
             self._selector.observe_view(height, door=seen.door)
 
     def _has_credit(self) -> bool:

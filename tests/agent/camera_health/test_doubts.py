@@ -185,7 +185,7 @@ def test_motion_that_tracks_explain_must_also_be_counted():
 
     camera = Camera({GATE: ((0.52, 1), (0.52, 0))})
     assert camera.shows(walking, in_pieces, 28) == {("missing_people", GATE)}
-    assert camera.counter.counts().lines["gate"] == (0, 0)
+    assert camera.counter.counts().lines["gate"] == (1, 0), "only the first, before anybody was seen beyond the line"
 
 
 @pytest.mark.parametrize(("apart", "doubted"), [((35, 20), True), ((95, 0), False), ((0, -140), False)])

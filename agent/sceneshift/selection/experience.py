@@ -6,11 +6,13 @@ import numpy as np
 
 from sceneshift.artifact.content import Artifact, FallbackScenario, Scenario
 from sceneshift.artifact.table import at_latencies
-from sceneshift.values import Floats, Floats32
+from sceneshift.values import Flags, Floats, Floats32, Ints
 
 _CROWD_SPREAD = np.array([0.35, 0.5])  # of the logarithms of size and pace
 _CROWD_TRUST = 0.7  # the weight that goes to the scenarios with like people
 _SIZE_SPREAD = 0.22  # of the logarithm of the input size: about one step between sizes
+_LUCK = 1.0  # points by which a combo's error may lie off its family's curve by chance; more is a real step
+_SIZES_FOR_A_CURVE = 5
 QUEUE_SIZE = 320  # the least input that keeps the people of a real queue apart
 _PERSON_SIZE = 90  # their relative height times the input's size; at this, real people are about 70 pixels tall
 _FAR_SIZE = 512  # the largest that the door detector has
@@ -28,6 +30,7 @@ class Experience:
         self._neighbours = _neighbours(artifact)
         self._sizes = np.array([combo.size for combo in artifact.combos])
         families = np.array([combo.family for combo in artifact.combos])
+        self._families = [families == family.name for family in artifact.general_families]
         self._same_door_family = (families[:, None] == families) & artifact.general_door_combos
         self.take_view(door=False)
 
@@ -35,6 +38,7 @@ class Experience:
         """What was measured in the other kind of view says nothing of this one, unless there is nothing else."""
         self._door, matching = door, self.doors == door
         self.belief = self.prior = normalised(self.lengths * (matching if matching.any() else 1))
+        self._luck = _luck(self.prior @ self._table[:, :, 0], self._sizes, self._families)
 
     @property
     def errors_on_small_people(self) -> Floats32:
@@ -66,7 +70,7 @@ class Experience:
     def _averaged(self, errors: Floats | Floats32, *, smooth: bool) -> Floats:
         expected, overall = self.belief @ errors, self.prior @ errors
         # A scenario's few frames are noisy. What they favour is a size, so neighbouring sizes share the verdict.
-        return np.asarray(overall + self._neighbours @ (expected - overall) if smooth else expected)
+        return np.asarray(overall - self._luck + self._neighbours @ (expected - overall) if smooth else expected)
 
 
 def normalised(weights: Floats) -> Floats:
@@ -80,6 +84,16 @@ def _neighbours(artifact: Artifact) -> Floats:
     sizes = np.log([combo.size for combo in artifact.combos])
     weights = (kinds[:, None] == kinds) * np.exp(-(((sizes[:, None] - sizes) / _SIZE_SPREAD) ** 2) / 2)
     return np.asarray(weights / weights.sum(1, keepdims=True))
+
+
+def _luck(errors: Floats, sizes: Ints, families: Sequence[Flags]) -> Floats:
+    """How far each combo lies off a curve through its family's sizes. One tangle of tracks can cost a point."""
+    luck = np.zeros(len(errors))
+    for family in families:
+        if np.count_nonzero(family) >= _SIZES_FOR_A_CURVE:
+            steps = np.log(sizes[family])
+            luck[family] = errors[family] - np.polyval(np.polyfit(steps, errors[family], 2), steps)
+    return luck.clip(-_LUCK, _LUCK)
 
 
 def _least_size(crowd: Floats | None) -> float:

@@ -8,7 +8,7 @@ from sceneshift.values.reflections import hanging
 
 # Points of HOTA, fitted on four labelled streets: with nobody missed, and in proportion to the share that is missed.
 _LEAST_LOSS, _LOSS_BY_MISSES = 1.0, 15.0
-_LEAST_SEVERITY = 0.4  # the bundled design's streets are more crowded than most cameras'
+_LEAST_SEVERITY = 0.35  # the bundled design's streets are more crowded than most cameras'
 _FIRST_WEIGHT = 120.0  # people times points; one missed newcomer does not outweigh it, and two do
 _ENOUGH_PEOPLE, _ENOUGH_AFTER_A_MISS, _REMEMBERED_PEOPLE = 12, 40, 200
 _FORGETTING_SECONDS = 600.0  # of people in view

@@ -12,6 +12,7 @@ from sceneshift.values import Box, Track
 
 _TRAIL_SECONDS = 3.0
 _SAME_MOMENT_SECONDS = 0.35  # the closest queues are about twice as far apart
+_SAME_STRIDE_SECONDS = 0.8  # away from doors, where a taller box has other feet, and only such a box is doubted
 _SAME_PLACE = 0.5  # of the smaller box
 _UNLIKE_HEIGHT = 1.3  # as of a box that takes in the coats on a rail behind somebody
 _COUPLE_SECONDS = 0.5  # of both being detected; a second box on one person comes and goes
@@ -44,9 +45,10 @@ class Duplicates:
         trail = tuple(self._trails.get(crossing.track, ()))
         if not trail or trail[-1].time - crossing.time > _TRAIL_SECONDS:
             return True  # where they crossed is not known
+        moment = _SAME_MOMENT_SECONDS if door else _SAME_STRIDE_SECONDS
         for other, others_trail in self._counted:
             alike = (other.line, other.direction) == (crossing.line, crossing.direction)
-            together = abs(other.time - crossing.time) < _SAME_MOMENT_SECONDS and other.track != crossing.track
+            together = abs(other.time - crossing.time) < moment and other.track != crossing.track
             if alike and together and _are_one(trail, others_trail, (other.time + crossing.time) / 2, door=door):
                 return False
         self._counted.append((crossing, trail))

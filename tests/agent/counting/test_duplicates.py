@@ -55,6 +55,12 @@ def test_on_a_street_a_taller_box_on_somebody_counts_only_if_it_lasts(seen, peop
     assert len(crossings(WALKER, taller)) == people
 
 
+def test_on_a_street_a_taller_box_that_lags_by_half_a_second_is_still_the_same_person():
+    slow, sightings = walk(1, 10, 60, 440, pace=30), walk(2, 26, 50, 473, pace=30)
+    taller = {tenth: replace(track, box=(track.box[0], 150, 40, 150)) for tenth, track in sightings.items()}
+    assert len(crossings(slow, glimpsed(taller, 26, 35, 36, 45))) == 1
+
+
 def test_two_who_meet_on_the_line_both_count():
     assert sorted(counted(walk(1, 24, 40, 490), walk(2, 24, 40, 510, pace=-100))) == [1, 2]
 

@@ -12,7 +12,7 @@ from sceneshift.values import Box, Track
 
 _TRAIL_SECONDS = 3.0
 _SAME_MOMENT_SECONDS = 0.35  # the closest queues are about twice as far apart
-_SAME_STRIDE_SECONDS = 0.8  # away from doors, where a taller box has other feet, and only such a box is doubted
+_SAME_STRIDE_SECONDS = 0.8  # away from doors, since the feet of a box that is too tall cross at another time
 _SAME_PLACE = 0.5  # of the smaller box
 _UNLIKE_HEIGHT = 1.3  # as of a box that takes in the coats on a rail behind somebody
 _COUPLE_SECONDS = 0.5  # of both being detected; a second box on one person comes and goes

@@ -50,7 +50,7 @@ def test_a_door_is_found_by_its_first_visitor_who_is_counted_too(artifact):
         counter.update(result)
     assert results[-1].view == View(door=True, feet=False)
     assert artifact.scene.scenarios[results[-1].scenario].door
-    assert results[-1].combo in ("stride-door@320", "stride-door@416")
+    assert results[-1].combo == "stride-door@416"
     assert (counter.counts().lines, counter.anchor_in_use) == ({"door": (3, 0)}, "centre")
 
 

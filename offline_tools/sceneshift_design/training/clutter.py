@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from sceneshift.values import Image
 from sceneshift_design.training.stage import BACKGROUND, EARLIER, NOW, Layer, Stage, turn
+from sceneshift_design.training.weather import add_snow
 
 
 def backdrop(scenery: Image, random: Generator) -> Image:
@@ -95,19 +96,9 @@ def sway(stage: Stage, random: Generator) -> None:
 
 def add_weather_and_captions(stage: Stage, random: Generator) -> None:
     size = np.array(stage.shape[1::-1])
-    if random.random() < 0.06:  # snow or rain, lit by the camera's own lamp
-        fall, thickness = random.normal((0, 6), 6), int(random.integers(1, 5))
+    if random.random() < 0.05:
         for picture in stage.pictures[:BACKGROUND]:
-            for start in random.random((random.integers(10, 60), 2)) * size:
-                ends = np.array([start, start + fall * random.uniform(0.3, 2)], np.int32)
-                cv2.polylines(
-                    picture,
-                    [ends],
-                    False,
-                    [random.uniform(130, 255)] * 3,
-                    int(random.integers(thickness) + 1),
-                    cv2.LINE_AA,
-                )
+            add_snow(picture, random)
     if random.random() < 0.15:
         text, corner = (
             "".join(random.choice(list("0123456789 :-"), 18)),

@@ -34,6 +34,11 @@ class _Approach:
     seen_at: float
     crossed_at: float | None = None  # their last change of side, if it was between the line's ends and not round them
 
+    @property
+    def crossing_time(self) -> float | None:
+        """None unless they are across, and went there through the line."""
+        return self.crossed_at if self.side != self.origin else None
+
 
 class LineTally:
     """A crossing counts once the person is a margin beyond the line, however far they moved between two frames."""
@@ -81,6 +86,7 @@ class LineTally:
     def forget(self, track: int, events: list[Event]) -> None:
         """Somebody who walked up to the line and was last seen just past it, as in a doorway, has crossed."""
         if self._has_crossed(track):
+            # Dropped first: a subclass takes anybody who is still listed as having been seen well beyond the line.
             self._settle(track, self._people.pop(track), events)
         self._people.pop(track, None)
 
@@ -91,11 +97,11 @@ class LineTally:
     def _has_crossed(self, track: int) -> bool:
         """They were seen to, and `forget` would count it."""
         person = self._people.get(track)
-        return bool(person and person.clear and person.side != person.origin and person.crossed_at is not None)
+        return bool(person and person.clear and person.crossing_time is not None)
 
     def _settle(self, track: int, person: _Approach, events: list[Event]) -> None:
-        if person.side != person.origin and person.crossed_at is not None:
-            self._count(track, person.side, person.crossed_at, events, supposed=False)
+        if (time := person.crossing_time) is not None:
+            self._count(track, person.side, time, events, supposed=False)
         person.origin, person.clear = person.side, True
 
     def _count(self, track: int, to_its_right: bool, time: float, events: list[Event], *, supposed: bool) -> bool:

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 # A loaded network holds up to 25 MB, and loading one again costs about as much as two frames.
 _KEPT_ON_CPU = 3
 _KEPT_FOR_A_CAMERA = 2  # each further one: for its whole frames and its bands
-_KEPT_PIXELS = 750_000  # of a camera's inputs, which set their memory; with more, it keeps one network fewer
+_KEPT_PIXELS = 600_000  # of a camera's inputs, which set their memory; with more, it keeps one network fewer
 _KEPT_ON_ACCELERATOR = 32  # it takes seconds to load one
 # A network is out of use after both: an idle camera uses its own once a second, and a slow board less often.
 _UNUSED_SECONDS = 1.5

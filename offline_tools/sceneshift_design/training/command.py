@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("sequences", nargs="*", type=Path, metavar="SEQUENCE", help="labelled footage to train on")
     add("--photos", type=Path, metavar="ZIP", help="labelled photographs to train on, listed in an index.jsonl")
     add("--unlabelled", type=Path, metavar="FOLDER", help="pictures without boxes, for DETR to label")
-    add("--figures", type=Path, metavar="ZIP", help="for a door detector: people from the `figures` command")
+    add("--figures", type=Path, metavar="ZIP", help="people from the `figures` command; a door detector needs them")
     add("--from", dest="start", metavar="WEIGHTS", help=f"start from {', '.join(SHAPES)} or a NAME.npz of your own")
     add("--shape", choices=SHAPES, help="the network to train from nothing, or to grow the one of --from into")
     add("--out", type=Path, default=Path("custom.tflite"), metavar="NAME.tflite", help="default: %(default)s")
@@ -65,8 +65,8 @@ def run(args: argparse.Namespace) -> None:
                 raise BadInput(f"{path} exists; remove it, or choose another --out")
         checkpoint = Checkpoint(_first_weights(args), {})
     photos, shape = _training_pictures(args), checkpoint.average.shape
-    if shape.history != bool(args.figures):
-        raise BadInput("a door detector needs --figures, which `sceneshift-design figures` makes; the others take none")
+    if shape.history and not args.figures:
+        raise BadInput("a door detector needs --figures, which `sceneshift-design figures` makes")
     if shape.history and all(len(photo.boxes) for photo in photos):
         raise BadInput("a door detector needs some pictures of nobody, to place its figures in")
     figures = read_figures(args.figures) if args.figures else []

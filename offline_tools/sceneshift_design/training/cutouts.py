@@ -1,16 +1,20 @@
-"""People lifted out of their photographs, to be pasted into crowds."""
+"""People on no background, to be pasted into crowds: lifted out of their photographs, or rendered."""
 
+import math
+from collections.abc import Sequence
 from typing import cast
 
 import cv2
 import numpy as np
 
 from sceneshift.values import Floats, Image
-from sceneshift_design.training.photos import Photo, shared_areas
+from sceneshift_design.training.figures import Figure
+from sceneshift_design.training.photos import UPRIGHT_WIDTHS, Photo, shared_areas
 
 SEGMENTED_HEIGHT = 80  # GrabCut's time grows with the area
 SMALLEST_HEIGHT = 64
 MARGIN = 0.1  # of the height, around the box
+STEEPEST_STREET = math.radians(40)  # above the horizon
 
 
 def lone_people(photo: Photo) -> list[Floats]:
@@ -21,6 +25,17 @@ def lone_people(photo: Photo) -> list[Floats]:
         if box[3] - box[1] >= SMALLEST_HEIGHT and shared.sum() < 1.1 * (box[2:] - box[:2]).prod():
             lone.append(box)
     return lone
+
+
+def rendered_walkers(figures: Sequence[Figure]) -> list[Image]:
+    """Those who stand and are seen from the side, in the form that `cut_out` gives."""
+    return [
+        cast(Image, cv2.cvtColor(figure.image, cv2.COLOR_mRGBA2RGBA))
+        for figure in figures
+        if figure.sight
+        and figure.sight.elevation < STEEPEST_STREET
+        and UPRIGHT_WIDTHS[0] < figure.image.shape[1] / len(figure.image) < UPRIGHT_WIDTHS[1]
+    ]
 
 
 def cut_out(image: Image, box: Floats) -> Image | None:

@@ -4,6 +4,7 @@ A tracker wants the box of the whole body, so a person who is partly hidden or c
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -31,6 +32,7 @@ TURNED_POSES = 0.35  # the share of those turned by any angle, as under a camera
 SCENERY_TILES = 0.24  # the share taken from pictures of nobody; the rest show anything
 LOOKALIKE_SCENERY = 0.75  # the share of those built around a lookalike, once there are any
 WET_TILES, SNOWY_TILES = 0.3, 0.08  # few of the wet ones have room below a walker for a reflection
+RENDERED_PASSERS_BY = 0.5  # the share of those pasted in, where there are rendered ones
 WHOLE, SEEN, TRUST, CERTAINTY = slice(0, 4), slice(4, 8), 8, 9
 
 
@@ -43,8 +45,9 @@ class Mosaic:
 
 
 class Mosaics:
-    def __init__(self, photos: list[Photo], size: Size, random: Generator) -> None:
-        self.photos, self.size, self.random = photos, size, random
+    def __init__(self, photos: list[Photo], size: Size, random: Generator, rendered: Sequence[Image] = ()) -> None:
+        """`rendered` are further people to paste in, for photographs in which few stand whole and alone."""
+        self.photos, self.size, self.random, self._walkers = photos, size, random, rendered
         weights = np.array([photo.weight for photo in photos])
         tall = np.array([np.sqrt((photo.subjects[:, 3] - photo.subjects[:, 1]).sum()) for photo in photos])
         self.any_odds, self.subject_odds = np.cumsum(weights), np.cumsum(np.sqrt(weights) * tall)
@@ -160,6 +163,8 @@ class Mosaics:
 
     def _cutout(self) -> Image | None:
         """People are segmented when first drawn, so that a short run does not pay for all of them."""
+        if self._walkers and (not self.lone or self.random.random() < RENDERED_PASSERS_BY):
+            return self._walkers[self.random.integers(len(self._walkers))]
         for index in self.random.integers(len(self.lone), size=8).tolist():
             if index not in self.cutouts:
                 self.cutouts[index] = cut_out(*self.lone[index])
@@ -169,7 +174,7 @@ class Mosaics:
 
     def _crowd(self, tile: Image, people: Floats) -> Floats:
         """Paste passers-by beside and in front of the tile's people, or anywhere if it has none."""
-        if not self.lone or self.random.random() < (0.4 if len(people) else 0.75):
+        if not (self.lone or self._walkers) or self.random.random() < (0.4 if len(people) else 0.75):
             return people
         room = np.array(tile.shape[1::-1], float)
         for _ in range(self.random.integers(1, 4)):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from numpy.random import Generator
 
+from sceneshift_design.training.cutouts import rendered_walkers
 from sceneshift_design.training.door_mosaics import DoorMosaics
 from sceneshift_design.training.door_site_mosaics import DOOR_SITE_CANVAS, DoorSiteMosaics
 from sceneshift_design.training.figures import Figure
@@ -25,4 +26,6 @@ def mosaics_of(
         return DoorSiteMosaics(photos, DOOR_SITE_CANVAS, random, zooms)
     if shape.history:
         return DoorMosaics(photos, figures, random)
-    return SiteMosaics(photos, CANVAS, random, zooms) if zooms else Mosaics(photos, CANVAS, random)
+    if zooms:
+        return SiteMosaics(photos, CANVAS, random, zooms)
+    return Mosaics(photos, CANVAS, random, rendered_walkers(figures))

@@ -3,8 +3,11 @@ import pytest
 
 from sceneshift_design.training import mosaics
 from sceneshift_design.training.cutouts import cut_out
+from sceneshift_design.training.figures import Figure, Sight
 from sceneshift_design.training.mosaics import CANVAS, PARTIAL_BOX_TRUST, SEEN, WHOLE, Mosaics, in_view, paste
 from sceneshift_design.training.photos import Photo
+from sceneshift_design.training.recipes import mosaics_of
+from sceneshift_design.training.shapes import SHAPES
 
 
 def blue(image):
@@ -28,6 +31,28 @@ def test_boxes_follow_their_people_through_tiling_and_pasting(photos, monkeypatc
     assert np.quantile(filled, 0.05) > 0.15
     assert stray / painted < 0.06  # slivers at the tiles' edges have no box
     assert any(cutout is not None for cutout in source.cutouts.values())
+
+
+@pytest.mark.parametrize(
+    ("sight", "width", "pasted"),
+    [(Sight(0.3, 5), 30, True), (Sight(1.2, 2), 30, False), (Sight(0.3, 5), 70, False), (None, 30, False)],
+    ids=["walker", "from above", "seated", "cut out"],
+)
+def test_a_street_network_meets_the_rendered_people_who_stand_and_are_seen_from_the_side(
+    sight, width, pasted, monkeypatch
+):
+    for colouring in ("relight", "degrade"):
+        monkeypatch.setattr(mosaics, colouring, lambda _, image: image)
+    nobody = Photo(np.full((300, 300, 3), 120, np.uint8), np.empty((0, 4)), np.empty(0, bool))
+    figure = Figure(np.full((90, width, 4), (255, 0, 0, 255), np.uint8), (15, 30), 50, sight)
+    source = mosaics_of(SHAPES["stride-s"], [nobody], np.random.default_rng(0), figures=[figure])
+    drawn = [source.draw() for _ in range(10)]
+    filled = [
+        blue(mosaic.image)[top:bottom, left:right].mean()
+        for mosaic in drawn
+        for left, top, right, bottom in mosaic.people[:, SEEN].astype(int)
+    ]
+    assert np.median(filled) > 0.9 if pasted else not filled
 
 
 def test_a_seed_fixes_the_mosaics(photos):

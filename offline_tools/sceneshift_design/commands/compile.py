@@ -44,6 +44,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--scenarios", type=auto_or_between(1, 200), default=Options.scenarios, metavar="N", help=f"how many, {auto}")
     add("--rank", type=auto_or_between(1, 50), default=Options.rank, metavar="N", help=f"of their subspaces, {auto}")
     add("--detectors", metavar="A,B", help=DETECTORS_HELP)
+    least = "the lowest threshold for any combo, where the footage has little that could fool a detector"
+    add("--least-threshold", type=between(float, 0, 1), default=Options.least_threshold, metavar="SCORE", help=least)
     add("--keep-all", action="store_true", help="keep the combos that win at no speed on this footage")
     add("--no-fallback", action="store_true", help="leave out the bundled artifact's choices for unfamiliar scenes")
     minutes = "train a small detector for each kind of scene in the footage, for this long in all"
@@ -68,7 +70,7 @@ def run(args: argparse.Namespace) -> None:
     sequences, recordings, sampling = _swept(sequences, families, args)
     sizes = {"scenarios": args.scenarios, "rank": args.rank}
     given = {field: value for field, value in sizes.items() if value != AUTO}
-    options = Options(args.fps, colour=bundled is not None, **given)
+    options = Options(args.fps, least_threshold=args.least_threshold, colour=bundled is not None, **given)
     tune = [field for field in sizes if sizes[field] == AUTO]
     specialised = specialiser(sequences, recordings, compiler.tuned(recordings, options, tune)) if specialiser else None
     if specialised and specialised.artifact:

@@ -28,6 +28,7 @@ class Options:
     rank: int = 10
     window: int = 30
     thresholds: Rule = "accuracy"
+    least_threshold: float = 0.0
     latencies: tuple[float, ...] = LATENCIES  # at which the table is filled, beside the platform's own
     colour: bool = False  # the scene features whose distances mean the same in every design, as a fallback needs
 
@@ -55,12 +56,13 @@ def design_in_groups(
         raise BadInput("the labels hold no pedestrians, so there is nothing to design for")
     check_finds_people(recordings, families)
     combos = tuple(
-        Combo(name=name, family=family.name, size=size, threshold=choose_threshold(suited, name, options.thresholds))
+        Combo(name=name, family=family.name, size=size, threshold=max(fitted, options.least_threshold))
         for family in families
         # Footage in which a detector is nearly blind would drag its threshold down for the views where it is used.
         for suited in [[each for each in recordings if each.door_view == family.takes_history] or recordings]
         for size in family.sizes
         for name in [family.combo_name(size)]
+        for fitted in [choose_threshold(suited, name, options.thresholds)]
     )
     window = _STILLS_WINDOW if all(recording.stills for recording in recordings) else options.window
     # Threads sum in varying order, which would change the last bits.

@@ -29,6 +29,17 @@ def test_the_same_footage_and_profile_give_the_same_bytes(workstation, short, tm
 
 
 @pytest.mark.slow
+def test_a_least_threshold_raises_only_those_that_lie_below_it(workstation, short, tmp_path):
+    def thresholds(*flags):
+        succeeded(workstation("compile", short, *CHEAP, *flags, "-o", tmp_path / "a.ssa"))
+        return np.array([combo.threshold for combo in load_artifact(tmp_path / "a.ssa").artifact.combos])
+
+    fitted = thresholds()
+    least = round(fitted.min() + 0.02, 2)
+    assert thresholds("--least-threshold", least) == pytest.approx(np.maximum(fitted, least))
+
+
+@pytest.mark.slow
 def test_long_footage_is_designed_on_stretches_and_the_artifact_says_so(workstation, tmp_path, monkeypatch):
     monkeypatch.setattr("sceneshift_design.commands.compile.choose_families", lambda _: [stride_at(224)])
     footage = write_sequence(tmp_path / "long", frames=620, size=(160, 120), walkers=[Walker(60, 115, 90)])

@@ -34,9 +34,10 @@ artifact: .venv/.dev out/films/.rendered  ## rebuild the default artifact
 
 commercial-artifact: .venv/.dev  ## rebuild the one for commercial use; PHOTOS=ZIP has pictures whose terms allow that
 	$(BIN)/pip install --quiet --editable '.[render]'
-	$(BIN)/python -m sceneshift_design.rendering.films '$(PHOTOS)' out/commercial-films
-	$(BIN)/sceneshift-design compile out/commercial-films/* --detectors models/stride-open.tflite --scenarios 10 \
-		--profile models/reference-profile.json -o models/commercial.ssa
+	$(BIN)/python -m sceneshift_design.rendering.films '$(PHOTOS)' out/commercial-films --streets
+	$(BIN)/sceneshift-design compile out/commercial-films/* --scenarios 14 --least-threshold 0.6 \
+		--detectors models/stride-open.tflite,models/stride-open-street.tflite --profile models/reference-profile.json \
+		-o models/commercial.ssa
 
 out/films/.rendered: | .venv/.dev
 	$(BIN)/pip install --quiet --editable '.[render]'

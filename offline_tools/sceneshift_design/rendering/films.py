@@ -1,10 +1,10 @@
-"""Labelled footage of rendered people at doors, which gives the default artifact its scenarios for such views.
+"""Labelled footage of rendered people, which gives the bundled artifacts their scenarios where real video is lacking.
 
-python -m sceneshift_design.rendering.films PHOTOS.zip FOLDER
+python -m sceneshift_design.rendering.films PHOTOS.zip FOLDER [--streets]
 """
 
+import argparse
 import math
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +26,8 @@ from sceneshift_design.training.stage import NOW, Layer, Stage, turn
 
 SIZE, FPS, FRAMES = (480, 352), 15, 150
 _STEPS_CYCLE = 1.4  # metres
+# A street detector loses people who are drawn over a busy photograph, and its threshold would come out too low.
+_PAVEMENT_LEVEL, _PAVEMENT_SHARE = 150, 0.65
 
 
 class Setting(NamedTuple):
@@ -34,14 +36,22 @@ class Setting(NamedTuple):
     reach: float  # metres from the middle of the picture to where walks begin
     walkers: int
     night: bool = False
+    street: bool = False  # they walk in all directions, over a pavement
 
 
-SETTINGS = {
+DOORS = {
     "rendered-near": Setting(0.9, 0.0, 1.5, 9),
     "rendered-steep": Setting(1.1, 0.5, 2.0, 9),
     "rendered-night": Setting(1.7, 0.2, 2.5, 8, night=True),
     "rendered-overhead": Setting(2.6, 0.0, 3.5, 8),
     "rendered-high": Setting(6.0, 0.1, 6.0, 8),
+}
+# All are far, since a few near rendered people are found at any size, and would speak for too small an input.
+STREETS = {
+    "rendered-street": Setting(2.8, 1.3, 5.0, 10, street=True),
+    "rendered-street-night": Setting(3.2, 1.3, 5.0, 9, night=True, street=True),
+    "rendered-square": Setting(3.8, 1.3, 7.0, 12, street=True),
+    "rendered-square-far": Setting(5.0, 1.3, 8.0, 12, street=True),
 }
 
 
@@ -64,18 +74,23 @@ def film(
         Mounting(setting.clearance, focal, centre + np.array([0, setting.tilt * focal])),
         Light.any(random),
     )
+    spread, veer = (0.8, math.pi) if setting.street else (0.35, 0.06 * setting.clearance)
     walkers = [
         _Walker(
             Outfit(bodies[int(random.integers(len(bodies)))], fabrics, random),
             Gait(random, may_sit=False),
-            mounting.ground_at(centre) + np.array([random.uniform(-0.35, 0.35) * setting.reach, 0]),
-            turn(random.normal(0, 0.06 * setting.clearance))[1] * random.choice((-1, 1)),
+            mounting.ground_at(centre) + np.array([random.uniform(-spread, spread) * setting.reach, 0]),
+            turn(random.normal(0, veer))[1] * random.choice((-1, 1)),
             random.uniform(0.7, 1.5),
             (number + random.random()) * FRAMES / FPS / setting.walkers,
         )
         for number in range(setting.walkers)
     ]
     floor = cast(Image, cv2.resize(scenery, SIZE))
+    if setting.street:
+        floor = cast(
+            Image, cv2.convertScaleAbs(floor, alpha=1 - _PAVEMENT_SHARE, beta=_PAVEMENT_SHARE * _PAVEMENT_LEVEL)
+        )
     for frame in range(FRAMES):
         stage, ids = Stage(floor), []
         walked = {id_: walker.pace * (frame / FPS - walker.passes_at) for id_, walker in enumerate(walkers, 1)}
@@ -126,13 +141,17 @@ def write_film(folder: Path, frames: Iterator[tuple[Image, Floats]]) -> None:
     (folder / "seqinfo.ini").write_text(f"[Sequence]\nname={folder.name}\nframeRate={FPS}\n")
 
 
-def main(photos_path: Path, folder: Path) -> None:
+def main(photos_path: Path, folder: Path, *, streets: bool) -> None:
     photos, random = read_photos(photos_path), np.random.default_rng(0)
     bodies, fabrics = make_bodies(40, random), fabrics_of(photos)
     empty = [photo.image for photo in photos if not len(photo.boxes)]
-    for name, setting in SETTINGS.items():
+    for name, setting in (DOORS | STREETS if streets else DOORS).items():
         write_film(folder / name, film(setting, empty[random.integers(len(empty))], bodies, fabrics, random))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    parser = argparse.ArgumentParser()
+    parser.add_argument("photos_path", type=Path, metavar="PHOTOS.zip")
+    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    parser.add_argument("--streets", action="store_true", help="film streets as well as doors")
+    main(**vars(parser.parse_args()))

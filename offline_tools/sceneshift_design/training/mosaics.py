@@ -164,7 +164,7 @@ class Mosaics:
     def _cutout(self) -> Image | None:
         """People are segmented when first drawn, so that a short run does not pay for all of them."""
         if self._walkers and (not self.lone or self.random.random() < RENDERED_PASSERS_BY):
-            return self._walkers[self.random.integers(len(self._walkers))]
+            return self._walkers[int(self.random.integers(len(self._walkers)))]
         for index in self.random.integers(len(self.lone), size=8).tolist():
             if index not in self.cutouts:
                 self.cutouts[index] = cut_out(*self.lone[index])

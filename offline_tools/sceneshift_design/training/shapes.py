@@ -27,4 +27,6 @@ SHAPES = {
     "stride-m": Shape(stem=(16, 32), widths=(56, 96, 160), inner=(128, 224, 384), depths=(2, 5, 3), neck=64),
 }
 SHAPES["stride-door"] = replace(SHAPES["stride-m"], history=True)
-SHAPES["stride-open"] = replace(SHAPES["stride-s"], history=True)  # its bundled weights allow commercial use
+# The bundled weights of these two allow commercial use.
+SHAPES["stride-open"] = replace(SHAPES["stride-s"], history=True)
+SHAPES["stride-open-street"] = SHAPES["stride-s"]

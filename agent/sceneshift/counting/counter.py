@@ -135,7 +135,8 @@ class PeopleCounter:
         for ended in result.ended:
             for line in () if self._hidden.is_second_box(ended) else self._lines:
                 line.vanish(ended, events)
-            if step := self._hidden.after(ended, self._size, door=self._view.door):
+            # At a door, tracks follow the flow, so a box on a shadow or a seat has the pace of whoever covers it.
+            if not self._view.door and (step := self._hidden.after(ended, self._size)):
                 self._count_hidden(ended, step, events)
             self._end(ended, "gone", events)
             self._once_masked.discard(ended)

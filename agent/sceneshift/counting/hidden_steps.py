@@ -17,7 +17,6 @@ _BEFORE_SECONDS = 0.5
 _AFTER_SECONDS = 1.5  # longer, since a track that has lasted knows its pace better
 _PACE_SECONDS = 0.5  # of watching somebody, before their pace is believed
 _LEAST_PACE = 0.25  # heights a second; walking is about 0.8
-_LEAST_WALK = 0.5  # heights
 _LEAST_COVER = 0.25  # of a box, by another
 _STILL_COVERED = 0.5
 _SIDE_REACH = 0.05  # of a person's height; a box stops a little short of the side that cuts it
@@ -89,14 +88,12 @@ class HiddenSteps:
         path = _moved(first.point, pace, -_BEFORE_SECONDS), first.point
         return HiddenStep(path, (first.time - _BEFORE_SECONDS, first.time))
 
-    def after(self, track: int, size: Size, *, door: bool) -> HiddenStep | None:
+    def after(self, track: int, size: Size) -> HiddenStep | None:
         """Of a track that the tracker has given up."""
         walk = self._walks.get(track)
         if walk is None or (last := walk.last).time - walk.first.time < _PACE_SECONDS:
             return None
-        # At a door, where tracks follow the flow, a box on a seat takes on the pace of whoever covers it.
-        walked = not door or math.dist(walk.first.point, last.point) > _LEAST_WALK * last.track.box[3]
-        if not (walked and _is_walking(last.track, last.track.velocity) and (last.covered_by() or last.cut_off(size))):
+        if not (_is_walking(last.track, last.track.velocity) and (last.covered_by() or last.cut_off(size))):
             return None
         path = last.point, _moved(last.point, last.track.velocity, _AFTER_SECONDS)
         return HiddenStep(path, (last.time, last.time + _AFTER_SECONDS))

@@ -42,6 +42,11 @@ def test_somebody_who_is_lost_behind_another_walks_on():
     assert crossings(walk(1, 10, 20, 350), bystander(460)) == [(1, "in", 2.5)]
 
 
+def test_at_a_door_a_box_that_ends_under_somebody_may_be_their_shadow_and_does_not_walk_on():
+    assert crossings(walk(1, 10, 20, 300), bystander(410)) == [(1, "in", 3.0)]
+    assert crossings(walk(1, 10, 20, 300), bystander(410), door=True) == []
+
+
 def test_somebody_who_is_lost_while_the_picture_cuts_them_off_walks_on():
     assert crossings(walk(1, 10, 20, 350, top=420)) == [(1, "in", 2.5)]
 

@@ -44,7 +44,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--scenarios", type=auto_or_between(1, 200), default=Options.scenarios, metavar="N", help=f"how many, {auto}")
     add("--rank", type=auto_or_between(1, 50), default=Options.rank, metavar="N", help=f"of their subspaces, {auto}")
     add("--detectors", metavar="A,B", help=DETECTORS_HELP)
-    least = "the lowest threshold for any combo, where the footage has little that could fool a detector"
+    least = "the lowest overall threshold for a general detector, if little in the footage could fool one"
     add("--least-threshold", type=between(float, 0, 1), default=Options.least_threshold, metavar="SCORE", help=least)
     add("--keep-all", action="store_true", help="keep the combos that win at no speed on this footage")
     add("--no-fallback", action="store_true", help="leave out the bundled artifact's choices for unfamiliar scenes")

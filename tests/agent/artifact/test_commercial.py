@@ -21,6 +21,13 @@ def test_a_config_names_it_by_one_word(clip, tmp_path):
     assert write_backup(io.BytesIO(), "door", 0, tmp_path / "site.toml", tmp_path).left_out == []
 
 
+def test_it_has_scenarios_of_doors_and_of_streets_so_that_the_view_picks_the_detector():
+    assert {scenario.door for scenario in load_artifact(commercial_artifact()).artifact.scene.scenarios} == {
+        True,
+        False,
+    }
+
+
 def test_a_file_of_that_name_comes_first(tmp_path):
     (tmp_path / "commercial").write_bytes(bundled_artifact().read_bytes())
     assert load_artifact(tmp_path / "commercial").id == load_artifact(bundled_artifact()).id

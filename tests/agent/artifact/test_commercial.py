@@ -1,8 +1,10 @@
 import io
 
+import sceneshift as api
 from sceneshift.artifact.file import bundled_artifact, commercial_artifact, load_artifact
 from sceneshift.config.backup import write_backup
 from tests.support.programs import json_lines, sceneshift, succeeded
+from tests.support.scenes import from_above
 
 
 def test_it_shares_no_weights_and_no_footage_with_the_bundled_artifact():
@@ -21,11 +23,13 @@ def test_a_config_names_it_by_one_word(clip, tmp_path):
     assert write_backup(io.BytesIO(), "door", 0, tmp_path / "site.toml", tmp_path).left_out == []
 
 
-def test_it_has_scenarios_of_doors_and_of_streets_so_that_the_view_picks_the_detector():
-    assert {scenario.door for scenario in load_artifact(commercial_artifact()).artifact.scene.scenarios} == {
-        True,
-        False,
-    }
+def test_at_a_door_it_changes_to_its_door_detector_and_counts():
+    tracker = api.Tracker(artifact="commercial")
+    counter = api.Counter({"door": ((0, 0.5), (1, 0.5))})
+    for index in range(95):
+        counter.update(tracks := tracker.update(from_above(index / 10), index / 10))
+    assert tracks.observation.result.combo.startswith("stride-open@")
+    assert (counter.lines["door"].entered, counter.lines["door"].left) == (3, 0)
 
 
 def test_a_file_of_that_name_comes_first(tmp_path):

@@ -26,7 +26,7 @@ from sceneshift_design.training.stage import NOW, Layer, Stage, turn
 
 SIZE, FPS, FRAMES = (480, 352), 15, 150
 _STEPS_CYCLE = 1.4  # metres
-# A street detector loses people who are drawn over a busy photograph, and its threshold would come out too low.
+# A street detector loses people who are drawn over a busy photograph, and the table would overstate its errors.
 _PAVEMENT_LEVEL, _PAVEMENT_SHARE = 150, 0.65
 
 
@@ -39,15 +39,13 @@ class Setting(NamedTuple):
     street: bool = False  # they walk in all directions, over a pavement
 
 
-DOORS = {
+FILMS = {
     "rendered-near": Setting(0.9, 0.0, 1.5, 9),
     "rendered-steep": Setting(1.1, 0.5, 2.0, 9),
     "rendered-night": Setting(1.7, 0.2, 2.5, 8, night=True),
     "rendered-overhead": Setting(2.6, 0.0, 3.5, 8),
     "rendered-high": Setting(6.0, 0.1, 6.0, 8),
-}
-# All are far, since a few near rendered people are found at any size, and would speak for too small an input.
-STREETS = {
+    # All are far, since near rendered walkers are found at any size, and would speak for too small an input.
     "rendered-street": Setting(2.8, 1.3, 5.0, 10, street=True),
     "rendered-street-night": Setting(3.2, 1.3, 5.0, 9, night=True, street=True),
     "rendered-square": Setting(3.8, 1.3, 7.0, 12, street=True),
@@ -145,8 +143,9 @@ def main(photos_path: Path, folder: Path, *, streets: bool) -> None:
     photos, random = read_photos(photos_path), np.random.default_rng(0)
     bodies, fabrics = make_bodies(40, random), fabrics_of(photos)
     empty = [photo.image for photo in photos if not len(photo.boxes)]
-    for name, setting in (DOORS | STREETS if streets else DOORS).items():
-        write_film(folder / name, film(setting, empty[random.integers(len(empty))], bodies, fabrics, random))
+    for name, setting in FILMS.items():
+        if streets or not setting.street:
+            write_film(folder / name, film(setting, empty[random.integers(len(empty))], bodies, fabrics, random))
 
 
 if __name__ == "__main__":

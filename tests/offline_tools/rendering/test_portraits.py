@@ -41,7 +41,7 @@ def test_a_walker_is_tall_from_the_side_and_squat_from_above(bodies):
 def test_a_films_labels_follow_its_walkers_from_one_side_to_the_other(bodies, monkeypatch):
     monkeypatch.setattr(films, "FPS", 3)
     monkeypatch.setattr(films, "FRAMES", 24)
-    setting = films.DOORS["rendered-overhead"]._replace(walkers=3)
+    setting = films.FILMS["rendered-overhead"]._replace(walkers=3)
     rows = np.vstack([rows for _, rows in films.film(setting, background(), bodies, FABRICS, np.random.default_rng(0))])
     middles = [top + height / 2 for id_, _, top, _, height, _ in rows if id_ == 2]
     assert np.ptp(middles) > films.SIZE[1] / 2
@@ -52,5 +52,5 @@ def test_a_films_labels_follow_its_walkers_from_one_side_to_the_other(bodies, mo
 def test_a_film_is_taken_for_the_view_that_it_stands_for(bodies, monkeypatch, name, door):
     monkeypatch.setattr(films, "FPS", 1)
     monkeypatch.setattr(films, "FRAMES", 8)
-    frames = films.film((films.DOORS | films.STREETS)[name], background(), bodies, FABRICS, np.random.default_rng(0))
+    frames = films.film(films.FILMS[name], background(), bodies, FABRICS, np.random.default_rng(0))
     assert is_door_view(np.vstack([rows[:, 1:5] for _, rows in frames]), films.SIZE) == door

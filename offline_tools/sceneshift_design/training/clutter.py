@@ -97,8 +97,7 @@ def sway(stage: Stage, random: Generator) -> None:
 def add_weather_and_captions(stage: Stage, random: Generator) -> None:
     size = np.array(stage.shape[1::-1])
     if random.random() < 0.05:
-        for picture in stage.pictures[:BACKGROUND]:
-            add_snow(picture, random)
+        add_snow(stage.pictures[:BACKGROUND], random)
     if random.random() < 0.15:
         text, corner = (
             "".join(random.choice(list("0123456789 :-"), 18)),

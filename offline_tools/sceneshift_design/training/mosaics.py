@@ -71,7 +71,7 @@ class Mosaics:
             self._obstruct(tile, people)
             tile = self._relit(tile)
             if self.random.random() < SNOWY_TILES:
-                add_snow(tile, self.random)
+                add_snow([tile], self.random)
             canvas[top:bottom, left:right] = tile
             found.append(people + np.append(np.tile((left, top), 4), (0, 0)))
         return Mosaic(degrade(self.random, canvas), np.vstack(found).astype(np.float32))

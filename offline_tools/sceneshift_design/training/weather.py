@@ -1,5 +1,7 @@
 """Wet floors and snow. Without them a network boxes a walker with their reflection, and a flake as somebody far."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -40,13 +42,18 @@ def _figure_in(patch: cv2.typing.MatLike) -> Floats32:
     return np.asarray(np.minimum((unlike / _UNLIKE_LEVELS) ** 2, 1), np.float32)
 
 
-def add_snow(tile: Image, random: Generator) -> None:
-    """Flakes or drops near the lens, which the camera's own lamp lights and their fall draws out."""
-    room, glow = np.array(tile.shape[1::-1]), np.zeros(tile.shape[:2], np.uint8)
+def add_snow(frames: Iterable[Image], random: Generator) -> None:
+    """Flakes or drops near the lens, which the camera's own lamp lights and their fall draws out.
+
+    Each frame has flakes of its own, from the same shower.
+    """
     fall, widest = random.uniform((-10, 2), (10, 36)), int(random.integers(2, 10))
-    for _ in range(1 + int(random.uniform(*_FLAKES) * room.prod())):
-        head = random.random(2) * room
-        ends = np.array([head, head - fall * random.random() + random.normal(0, 2, 2)]).astype(int).tolist()
-        cv2.line(glow, ends[0], ends[1], (random.uniform(130, 255),), int(random.integers(1, widest + 1)))
-    share = cv2.GaussianBlur(glow / np.float32(255), (0, 0), random.uniform(0.5, 2.2))
-    tile[:] = cv2.blendLinear(np.full_like(tile, 255), tile, share, 1 - share)
+    density, softness = random.uniform(*_FLAKES), random.uniform(0.5, 2.2)
+    for frame in frames:
+        room, glow = np.array(frame.shape[1::-1]), np.zeros(frame.shape[:2], np.uint8)
+        for _ in range(1 + int(density * room.prod())):
+            head = random.random(2) * room
+            ends = np.array([head, head - fall * random.random() + random.normal(0, 2, 2)]).astype(int).tolist()
+            cv2.line(glow, ends[0], ends[1], (random.uniform(130, 255),), int(random.integers(1, widest + 1)))
+        share = cv2.GaussianBlur(glow / np.float32(255), (0, 0), softness)
+        frame[:] = cv2.blendLinear(np.full_like(frame, 255), frame, share, 1 - share)

@@ -38,6 +38,14 @@ def test_a_walker_with_no_floor_in_view_has_no_reflection(box):
 
 def test_snow_only_brightens_and_leaves_most_of_the_picture():
     tile = street()
-    add_snow(tile, np.random.default_rng(0))
+    add_snow([tile], np.random.default_rng(0))
     assert (tile >= street()).all()
     assert 0 < (tile > street()).mean() < 0.3
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_two_frames_have_different_flakes_from_one_shower(seed):
+    frames = np.zeros((2, 600, 800, 3), np.uint8)
+    add_snow(frames, np.random.default_rng(seed))
+    assert (frames[0] != frames[1]).any()
+    assert frames[0].mean() == pytest.approx(frames[1].mean(), rel=0.3)

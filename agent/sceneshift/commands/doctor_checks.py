@@ -43,10 +43,10 @@ from sceneshift.store.slots import Slots
 from sceneshift.system.state import state_directory
 from sceneshift.updates.probe import Findings, probe
 from sceneshift.values import Size
+from sceneshift.values.family import PIXEL_SHARE
 
 _DARKEST = 8  # of 255
-_INPUT_SHAPE = 0.6  # a combo takes about this many pixels, times its size squared
-_WASTEFUL_PIXELS = 3  # times that; 720p is not, with the bundled artifact
+_WASTEFUL_PIXELS = 3  # times those of the largest input; 720p is not, with the bundled artifact
 
 
 @dataclass(frozen=True)
@@ -177,7 +177,7 @@ def _sub_stream(config: Config, capture: CaptureSettings, size: Size) -> Iterato
         artifact = load_artifact(active_artifact_path(config.artifact, config.state_dir)).artifact
     except (BadInput, OSError):
         return  # the artifact's own check reports it
-    used = _INPUT_SHAPE * max(combo.size for combo in artifact.combos) ** 2
+    used = PIXEL_SHARE * max(combo.size for combo in artifact.combos) ** 2
     if (excess := size[0] * size[1] / used) >= _WASTEFUL_PIXELS:
         text = f"{size[0]}×{size[1]} is {excess:.0f} times the pixels that any detector takes, and all are decoded"
         enough = "×".join(str(round(side / math.sqrt(excess))) for side in size)

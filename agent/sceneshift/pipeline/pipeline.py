@@ -93,6 +93,7 @@ class Pipeline:
     def plan(self, frame: Frame) -> Job | None:
         """None while an empty, still scene needs no detector, and for a frame that the effort leaves out."""
         self._frame, self._thumbnail = frame, None
+        self.selector.frame_pixels = frame.size[0] * frame.size[1]
         if not self._started:
             self._started = True
             self._sample_scene()

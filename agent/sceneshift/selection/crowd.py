@@ -6,18 +6,26 @@ import numpy as np
 
 from sceneshift.values import Floats, Size, Track
 from sceneshift.values.boxes import areas, intersections
+from sceneshift.values.family import PIXEL_SHARE
 
 _MEMORY_SECONDS = 10.0
 _STANDING_PACE = 0.3  # heights a second; keeps the logarithm from telling one standstill from another
 _LEAST_EVIDENCE = 1.0  # person-seconds
 _PROBE_WEIGHT = 5.0  # seconds that one probe speaks for
 _TRACKED_COVER = 0.5
+_LEAST_MEAN_HEIGHT = 55  # pixels of an input; the street detectors have learnt few people under 45
 
 
 def size_and_pace(boxes: Floats, velocities: Floats, size: Size) -> Floats:
     """(n, 2) logarithms: of height over the root of the frame's area, and of heights moved in a second."""
     heights = boxes[:, 3]
     return np.log([heights / math.sqrt(size[0] * size[1]), np.hypot(*velocities.T) / heights + _STANDING_PACE]).T
+
+
+def largest_useful_size(crowd: Floats | None, frame_pixels: float) -> float:
+    """Of an input, on a street. Enlarging a frame adds no detail, so it helps only while people are too short."""
+    needed = 0 if crowd is None or np.isnan(crowd[0]) else _LEAST_MEAN_HEIGHT / math.exp(crowd[0])
+    return math.sqrt(max(frame_pixels, needed**2) / PIXEL_SHARE)
 
 
 class CrowdStatistics:

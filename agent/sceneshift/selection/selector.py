@@ -7,7 +7,7 @@ import numpy as np
 from sceneshift.artifact.content import Artifact
 from sceneshift.selection.adjustment import Adjustment
 from sceneshift.selection.band import zoom_of
-from sceneshift.selection.crowd import CrowdStatistics
+from sceneshift.selection.crowd import CrowdStatistics, largest_useful_size
 from sceneshift.selection.effort import (
     ALLOWANCES,
     CLEAR_GAIN,
@@ -37,6 +37,7 @@ _PROBE_SECONDS, _EAGER_PROBE_SECONDS = 10.0, 1.0  # the second while people are 
 _PROBE_SHARE, _EAGER_PROBE_SHARE = 0.01, 0.08  # of the time, at most
 _PROBE_FRAMES = 2  # of the budget's; no probe takes longer
 _DEAR_SHARE = 0.33  # of the best combo's CPU on every frame
+_TOO_LARGE = 10.0  # points of error, for an input that is larger than is useful by a factor of e
 _PROBE_GAIN = 1.4  # a probe's input is at least this much larger than the running combo's
 _PROBE_SIZE = 640  # or the least that is so much larger; the next size would set the agent's peak of memory
 
@@ -83,6 +84,7 @@ class Selector:
         self._hold = _FIRST_HOLD_SECONDS
         self.crowd = CrowdStatistics()
         self.source_fps = requirements.source_fps  # a camera's changes with the light
+        self.frame_pixels = np.inf
         self.duty = 1.0  # the share of the time that the pipeline may work; heat, a CPU cap and other cameras lower it
 
     @property
@@ -364,7 +366,6 @@ class Selector:
         cpu = np.minimum(np.outer(rates, costs), 1 if drops and self._requirements.may_skip else np.inf)
         instant = self._policy.expected_errors(np.zeros(len(costs)))
         lost = errors.min() - instant.min()
-        allowance = allowance_left(self._requirements.effort, lost)
         # A design's own camera has been measured already, and on a quick one fewer frames save enough.
         unmeasured = self.explores and not (self.at_door or self._policy.knows_camera)
         # Judged at the default effort, or a thriftier one would go without the checks' saving, and spend more.
@@ -372,8 +373,13 @@ class Selector:
         dear = cpu[usual] > _DEAR_SHARE * rates[0] * costs[instant.argmin()]
         if checks_spots := bool(unmeasured and dear):
             errors -= (1 - self._spot_checks.severity) * np.nan_to_num(instant - instant.min(), posinf=0)
+        if unmeasured:  # the table's footage had more detail than any input, and a camera's sub-stream may not
+            useful = largest_useful_size(self.crowd.signature, self.frame_pixels)
+            least = errors.min()
+            errors += _TOO_LARGE * np.log(np.maximum(self._sizes / useful, 1))
+            lost += errors.min() - least
         running = Choice(self._rate_step, self._current) if incumbent else None
-        return cheapest_within(allowance, errors, cpu, running), checks_spots
+        return cheapest_within(allowance_left(self._requirements.effort, lost), errors, cpu, running), checks_spots
 
     def _fitting(self, costs: Floats, *, incumbent: bool) -> Flags:
         if self._pinned is not None:

@@ -13,6 +13,7 @@ LayoutName = Literal["ssd", "yolox", "yolov8", "yolov5", "yolo26"]
 Colours = Literal["rgb", "bgr"]
 PixelRange = Literal["0..1", "-1..1", "0..255"]
 
+PIXEL_SHARE = 0.6  # of the square of a combo's size, in its input
 SCORE_FLOOR = 0.1
 """No detector reports less. The tracker uses weak detections too, but only to continue a track."""
 
@@ -64,12 +65,13 @@ class Combo(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 def shaped_input(size: int, frame_size: Size, multiple: int = 32) -> Size:
-    """About 0.6 × size² pixels in the frame's shape."""
+    """About `PIXEL_SHARE` × size² pixels in the frame's shape."""
     aspect = frame_size[0] / frame_size[1]
-    width, height = (multiple * max(1, round(size * (0.6 * a) ** 0.5 / multiple)) for a in (aspect, 1 / aspect))
+    sides = (size * (PIXEL_SHARE * ratio) ** 0.5 for ratio in (aspect, 1 / aspect))
+    width, height = (multiple * max(1, round(side / multiple)) for side in sides)
     return width, height
 
 
 def nominal_size(input_size: Size) -> int:
     """The size that `shaped_input` would need for as many pixels, to the nearest 32."""
-    return min(32 * max(1, round(math.sqrt(input_size[0] * input_size[1] / 0.6) / 32)), 2048)
+    return min(32 * max(1, round(math.sqrt(input_size[0] * input_size[1] / PIXEL_SHARE) / 32)), 2048)

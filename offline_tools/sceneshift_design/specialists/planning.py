@@ -8,7 +8,7 @@ import numpy as np
 
 from sceneshift.detectors.kinds import bundled_families
 from sceneshift.selection.experience import QUEUE_SIZE
-from sceneshift.values.family import Family
+from sceneshift.values.family import PIXEL_SHARE, Family
 from sceneshift.values.profile import Profile
 from sceneshift_design.datasets.sequence import Sequence
 from sceneshift_design.specialists import fine_tuning
@@ -54,7 +54,9 @@ def input_sizes(
     fps = min(fps, max((video.fps for video in videos), default=fps))
     sizes = [base.sizes[0]]
     for size in base.sizes[1:]:
-        enough = small * sizes[-1] * 0.6**0.5 >= _ENOUGH_PIXELS and not (base.takes_history and size <= QUEUE_SIZE)
+        enough = small * sizes[-1] * PIXEL_SHARE**0.5 >= _ENOUGH_PIXELS and not (
+            base.takes_history and size <= QUEUE_SIZE
+        )
         if enough or profile.frame_seconds(base.combo_name(size)) * fps > 1:
             break
         sizes.append(size)

@@ -111,3 +111,20 @@ def test_a_track_round_somebody_and_their_reflection_is_worse_than_none():
 def test_thrifty_takes_no_larger_combo_than_the_default_on_an_unknown_street():
     artifact = made_up_artifact([(44.5, 42.5, 40)] * 2)
     assert [Device(STRANGE, artifact, effort=effort).combo for effort in ("balanced", "thrifty")] == [SMALL, SMALL]
+
+
+@pytest.mark.parametrize(
+    ("frame", "height", "scene", "combo"),
+    [
+        pytest.param((1280, 720), 0.2, STRANGE, LARGE, id="a frame with more detail than the input"),
+        pytest.param((352, 288), 0.2, STRANGE, MEDIUM, id="a small frame"),
+        pytest.param((352, 288), 0.08, STRANGE, LARGE, id="a small frame of short people"),
+        pytest.param((352, 288), 0.2, like(1), LARGE, id="a small frame that the design has measured"),
+    ],
+)
+def test_a_frame_is_enlarged_only_for_people_who_would_be_too_short(frame, height, scene, combo):
+    device = Device(scene, made_up_artifact([(70, 49, 40)] * 2), effort="balanced", drops_frames=False)
+    device.selector.frame_pixels = frame[0] * frame[1]
+    device.selector.crowd.expect(height)
+    device.run(3, scene=scene)
+    assert device.combo == combo

@@ -1,10 +1,10 @@
-"""The doors again: mirrored, rolled, dim and grey, trembling, nearer and walled. DOOR_CLIPS and DOORS apply."""
+"""The doors again: mirrored, rolled, dim, trembling, nearer, turned and walled. DOOR_CLIPS and DOORS apply."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.doors import ALL, counted, doors_at_hand, table
-from benchmarks.doors.alterations import ALTERATIONS, Alteration, nearer
+from benchmarks.doors.alterations import ALTERATIONS, Alteration, nearer, rolled
 from benchmarks.doors.clips import Door
 from benchmarks.figures import OURS, Figure, Measured
 from sceneshift.artifact.file import bundled_artifact
@@ -22,21 +22,15 @@ def run(shared: Path) -> Iterator[Measured]:
     yield Figure("altered: crossings found", 100 * sum(total.found for total in totals) / tallied, "%", at_least=95)
     yield Figure("altered: extra crossings", 100 * sum(total.extra for total in totals) / tallied, "%", at_most=5)
     for door in cameras:
-        if door.judged_by == "centre":  # where feet count, a zoom or a wall would hide them
-            yield _nearer(door)
-            yield _walled(door)
+        if door.judged_by == "centre":  # where feet count, a zoom, a turn or a wall would hide them
+            walls = Alteration(wall=door.points), Alteration(wall=(door.points[1], door.points[0]))
+            yield _found(door, "from nearer", nearer(door.points))
+            yield _found(door, "on its side and upside down", rolled(90), rolled(180))
+            yield _found(door, "walled at the line", *walls)
 
 
-def _nearer(door: Door) -> Figure:
-    score = counted((door,), bundled_artifact(), 1, None, nearer(door.points)).score(ALL)
-    found, detail = 100 * score.found / score.tallied, f"{score}, of {score.tallied}"
-    return Figure(f"{door.name}, from nearer: crossings found", found, "%", at_least=85, detail=detail)
-
-
-def _walled(door: Door) -> Figure:
-    """With a wall drawn over all on one side of the line, and then over all on the other."""
-    walls = Alteration(wall=door.points), Alteration(wall=(door.points[1], door.points[0]))
-    scores = [counted((door,), bundled_artifact(), 1, None, wall).score(ALL) for wall in walls]
+def _found(door: Door, how: str, *alterations: Alteration) -> Figure:
+    scores = [counted((door,), bundled_artifact(), 1, None, each).score(ALL) for each in alterations]
     found = 100 * sum(score.found for score in scores) / sum(score.tallied for score in scores)
-    detail = f"{scores[0]} and {scores[1]}, of {scores[0].tallied}"
-    return Figure(f"{door.name}, walled at the line: crossings found", found, "%", at_least=85, detail=detail)
+    detail = f"{' and '.join(map(str, scores))}, of {scores[0].tallied}"
+    return Figure(f"{door.name}, {how}: crossings found", found, "%", at_least=85, detail=detail)

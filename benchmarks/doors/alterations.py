@@ -47,8 +47,8 @@ def _mirror(size: Size) -> Floats:
     return np.array([[-1.0, 0, size[0] - 1], [0, 1, 0]])
 
 
-def _roll(size: Size) -> Floats:
-    return np.asarray(cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), _ROLL_DEGREES, _ROLL_ZOOM), np.float64)
+def rolled(degrees: float, zoom: float = 1) -> Alteration:
+    return Alteration(lambda size: np.asarray(cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), degrees, zoom)))
 
 
 def nearer(line: Segment) -> Alteration:
@@ -67,7 +67,7 @@ def _dim_grey(image: Image) -> Image:
 
 ALTERATIONS = {
     "mirrored": Alteration(_mirror),
-    f"rolled by {_ROLL_DEGREES}°": Alteration(_roll),
+    f"rolled by {_ROLL_DEGREES}°": rolled(_ROLL_DEGREES, _ROLL_ZOOM),
     "dim and grey": Alteration(colours=_dim_grey),
     "trembling by 0.6%": Alteration(tremor=0.006),
 }

@@ -114,7 +114,7 @@ class Pipeline:
             self.tracker.forget_all()
         part = None if view.turns else self._part_of(frame)
         wanted = None if part else self._wanted_of(frame, door=door)
-        self._view, job = view, self._job(self.selector.combo, part or frame, view.turns, wanted)
+        self._view, job = view, self._job(self.selector.combo, part or frame, wanted)
         self._planning_seconds = self._clock.now() - began
         return job
 
@@ -150,18 +150,18 @@ class Pipeline:
         combo = self.selector.probe(self._frame.captured, idle=self.idle, peopled=peopled)
         self._surveying = combo is None
         if combo:
-            return self._job(combo, self._frame, self._view.turns)
+            return self._job(combo, self._frame)
         if not (trial := self._survey.probe(self._tracked)):
             return None
         # Somebody near needs the whole frame, since few of their boxes pick the view and the size.
         area = self._active.moving(self._survey.movement()) if self._active and self._survey.little_moves else None
-        return self._job(trial[0], self._frame, trial[1], area)
+        return self._job(trial[0], self._frame, area, trial[1])
 
     def review(self, probe: JobResult | None) -> Job | None:
         """Chooses the next frame's combo. After a switch it gives a job for that combo, to be loaded and not run."""
         if probe:
             seconds = self._seconds_of(probe)
-            if not probe.detections.partial:
+            if not probe.detections.partial and probe.job.combo != self.selector.combo:
                 self.selector.observe_probe(probe.job.combo, seconds)
             if self._surveying or probe.job.family.takes_history:
                 self._survey.add_probe(probe, self._tracked)
@@ -169,7 +169,7 @@ class Pipeline:
                 self._note_missed(probe)
         if not (self._detected and self._choose_combo()):
             return None
-        return self._job(self.selector.combo, self._frame, self._survey.view.turns)
+        return self._job(self.selector.combo, self._frame)
 
     @property
     def demand(self) -> Demand:
@@ -210,10 +210,9 @@ class Pipeline:
 
     def _note_missed(self, probe: JobResult) -> None:
         """Only those who move tell against the running combo, since a larger one also finds more dummies and posts."""
-        combo, found, turns, size = probe.job.combo, probe.detections, probe.job.turns, self._frame.size
-        boxes = found.boxes[found.scores >= combo.threshold]
-        self.selector.crowd.add_probe(boxes, boxes_of(self._tracks), size)
-        moving = self._survey.movement().within(turned_boxes(boxes, turned_size(size, turns), -turns))
+        combo, sure = probe.job.combo, probe.detections.scores >= probe.job.combo.threshold
+        self.selector.crowd.add_probe(probe.detections.boxes[sure], boxes_of(self._tracks), self._frame.size)
+        moving = self._survey.movement().within(probe.turned_back().boxes[sure])
         self.selector.observe_misses(combo, len(moving), misses(moving, self._tracked))
         if len(moving) and not self._tracks:
             self.tracker.suspect_clutter()  # they may be snow, and their finder may be about to take over
@@ -237,7 +236,9 @@ class Pipeline:
         """Also says whether the limit on detections left somebody out, and what may have been a person."""
         self.selector.observe_detection(self._seconds_of(done), partial=done.detections.partial)
         self._absorbed_at = self._clock.now()
-        frame, detections, seen_as = self._frame, done.detections, done.job.combo
+        frame, seen_as, door, motion = self._frame, done.job.combo, done.job.family.takes_history, self._motion
+        # A door's people are tracked any way up, so a change of its detector's turn ends no track.
+        detections, turns = (done.turned_back(), 0) if door else (done.detections, done.job.turns)
         if self._crop and done.job.frame.size[0] < frame.size[0]:
             detections = self._crop.far_people(on_whole_frame(detections, done.job.frame))
         elif done.job.frame is not frame and (zoom := self.selector.zoom):
@@ -245,7 +246,6 @@ class Pipeline:
             detections, seen_as = on_whole_frame(detections, done.job.frame), zoom
         adjustment = self.selector.adjustment(seen_as)
         threshold = adjustment.threshold_for(seen_as)
-        door, turns, motion = done.job.family.takes_history, done.job.turns, self._motion
         size, motion = (
             turned_size(frame.size, turns),
             motion and motion._replace(shift=turned_vector(motion.shift, turns)),
@@ -292,14 +292,12 @@ class Pipeline:
             self._switches.append(switch)
         return switch is not None
 
-    def _job(self, combo: Combo, frame: Frame, turns: int, wanted: Flags | None = None) -> Job:
+    def _job(self, combo: Combo, frame: Frame, wanted: Flags | None = None, turns: int | None = None) -> Job:
+        """`turns` are for a trial. Any other job has those that suit its combo."""
         family = self.selector.artifact.family_of(combo)
-        wanted = wanted if family.is_stride else None
-        if family.takes_history:  # it sees people any way up
-            return Job(
-                family, combo, frame, self._background.history(frame) if self._background else None, wanted=wanted
-            )
-        return Job(family, combo, frame, turns=turns, wanted=wanted)
+        history = self._background.history(frame) if self._background and family.takes_history else None
+        turns = self._survey.turns_for(combo) if turns is None else turns
+        return Job(family, combo, frame, history, turns, wanted if family.is_stride else None)
 
     def _seconds_of(self, done: JobResult) -> float:
         return self._clock.charge_detection(done.job.combo.name, done.seconds)

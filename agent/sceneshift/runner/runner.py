@@ -96,8 +96,9 @@ class Runner:
                 with loaded.in_use:
                     began = time.monotonic()
                     wanted = None if job.wanted is None else np.rot90(job.wanted, job.turns)
+                    history = job.history and History(*(turned_image(each, job.turns) for each in job.history))
                     detections = detect_with_appearances(
-                        loaded.detector, turned_image(job.frame.image, job.turns), job.history, wanted
+                        loaded.detector, turned_image(job.frame.image, job.turns), history, wanted
                     )
                     loaded.has_run = True
                     return JobResult(job, detections, time.monotonic() - began - detections.reshaping_seconds)

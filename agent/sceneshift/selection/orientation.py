@@ -1,4 +1,4 @@
-"""Finds which way is up for a camera on its side or upside down, where a street detector sees a fifth of the people."""
+"""Finds which way is up for a street camera on its side or upside down, which would miss four people in five."""
 
 import numpy as np
 

@@ -3,9 +3,11 @@
 import math
 from collections import deque
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
+from sceneshift.selection.door_turn import DoorTurn
 from sceneshift.selection.orientation import Orientation
 from sceneshift.selection.selector import Selector
 from sceneshift.selection.view import Aim, Movement, ViewFinder, without_groups, without_slivers
@@ -13,7 +15,7 @@ from sceneshift.selection.voters import CountedArea, Spots
 from sceneshift.values import Detections, Flags, Floats, Frame, Image, Polygon, View, Viewpoint
 from sceneshift.values.family import Combo, shaped_input
 from sceneshift.values.jobs import JobResult
-from sceneshift.values.turns import turned_boxes, turned_size
+from sceneshift.values.turns import turned_size
 
 _MOVEMENT_SECONDS = 0.09  # between the thumbnails that are compared for it
 PROBE_SIZES = (224, 416)  # for near people and for far ones
@@ -34,18 +36,26 @@ class Survey:
         self._sizes = np.array([combo.size for combo in artifact.combos])
         self._street = artifact.runnable_in(None) & [artifact.family_of(c).kind == "stride" for c in artifact.combos]
         self._finder, self._orientation, self._aim = ViewFinder(), Orientation(), Aim()
-        self._spots, self._area = Spots(), CountedArea()
+        self._spots, self._area, self._door_turn = Spots(), CountedArea(), DoorTurn()
         self._probes = selector.explores and bool(self._door.any())
         self._may_turn = may_turn and selector.explores and bool(self._street.any())
+        # A specialist has learnt its camera as it is.
+        self._turnable = set(compress(artifact.combos, self._door)) if may_turn and selector.explores else set()
         self._thumbnails: deque[tuple[float, Image]] = deque(maxlen=2)
         self._movement: Movement | None = None
-        self._size_turn, self._credit, self._credited_at, self._eager = 0, _BURST, 0.0, False
+        self._next_size, self._credit, self._credited_at, self._eager = 0, _BURST, 0.0, False
 
     @property
     def view(self) -> View:
         seen = self._finder.view
         door = self._selector.at_door if self._selector.explores else bool(seen and seen.door)
-        return View(door, not door or bool(seen and seen.feet), self._orientation.turns)
+        feet = not door or bool(seen and seen.feet and not self._door_turn.turns)
+        return View(door, feet, self._orientation.turns)
+
+    def turns_for(self, combo: Combo) -> int:
+        if self._selector.artifact.family_of(combo).takes_history:
+            return self._door_turn.turns if combo in self._turnable else 0
+        return self._orientation.turns
 
     @property
     def allows_street(self) -> bool:
@@ -85,15 +95,21 @@ class Survey:
     def watch(self, frame: Frame, thumbnail: Image) -> None:
         """Call for every frame that is taken, before anything else."""
         self._frame, self._thumbnail, self._movement = frame, thumbnail, None
+        self._running_scores: Floats = np.empty(0)  # of the door detector's moving boxes, if it may be turned
         if self._finder.sure and self._aim.has_changed(frame.captured, thumbnail):
-            self._finder = ViewFinder(self._finder.view)
+            self._finder, self._door_turn = ViewFinder(self._finder.view), DoorTurn(self._door_turn.turns)
         if not self._thumbnails or frame.captured - self._thumbnails[-1][0] >= _MOVEMENT_SECONDS:
             self._thumbnails.append((frame.captured, thumbnail))
 
     def add_door_detections(self, found: Detections) -> None:
         """Of the running combo."""
-        if len(boxes := found.boxes[found.scores >= _VOTING_SCORE]):
-            self._add_people(self.movement().within(boxes), None)
+        if not len(found.scores):
+            return
+        moving = self.movement().holds(found.boxes)
+        if self._selector.combo in self._turnable:
+            self._running_scores = found.scores[moving]
+        if len(boxes := found.boxes[moving & (found.scores >= _VOTING_SCORE)]):
+            self._add_people(boxes, None)
 
     def probe(self, tracked: Floats) -> tuple[Combo, int] | None:
         """A combo to try on the latest frame, and the quarter turns to give that. Pass its result to `add_probe`."""
@@ -101,6 +117,8 @@ class Survey:
             return None
         if (turns := self._orientation.wanted(self._frame.captured)) is not None:
             return (self._nearest(self._street, PROBE_SIZES[-1]), turns) if self.movement() else None
+        if (turns := self._door_turn.wanted(self._frame.captured, self._running_scores)) is not None:
+            return self._selector.combo, turns
         if self._finder.sure and not self._selector.at_door:
             return None  # or a night of cars, cats and swaying trees would outvote the day's walkers
         if not (self._has_credit() and (movement := self.movement())):
@@ -115,14 +133,22 @@ class Survey:
         # A camera that was tried on a desk and then mounted has a street's verdict, and a detector that sees nobody.
         blind = not self._selector.at_door and (near or not len(tracked))
         self._credit, self._eager = self._credit - 1, untracked and (self._finder.view is None or blind)
-        turn = 0 if near else 1 if self.little_moves else self._size_turn
-        return self._nearest(others, PROBE_SIZES[turn]), 0
+        which = 0 if near else 1 if self.little_moves else self._next_size
+        combo = self._nearest(others, PROBE_SIZES[which])
+        return combo, self.turns_for(combo)
 
     def add_probe(self, done: JobResult, tracked: Floats) -> None:
-        if done.job.family.takes_history:
-            self._add_door_probe(done.detections, done.job.combo.size, tracked)
+        job = done.job
+        if not job.family.takes_history:
+            self._add_turned_probe(done)
+        elif job.turns == self.turns_for(job.combo):
+            self._add_door_probe(done.turned_back(), job.combo.size, tracked)
         else:
-            self._add_turned_probe(done.detections, done.job.combo.threshold, done.job.turns)
+            tried, seconds = done.detections.scores[self._moving(done)], self._selector.frame_cost
+            self._door_turn.add_trial(self._frame.captured, job.turns, tried, self._running_scores, seconds)
+
+    def _moving(self, done: JobResult) -> Flags:
+        return self.movement().holds(done.turned_back().boxes)
 
     def _add_door_probe(self, found: Detections, size: int, tracked: Floats) -> None:
         zoom = shaped_input(size, self._frame.size)[0] / self._frame.size[0]
@@ -132,12 +158,12 @@ class Survey:
             whole = without_slivers(boxes[self.of_interest(boxes)], self._frame.size)
             self._selector.crowd.add_probe(whole, tracked, self._frame.size)
         self._add_people(boxes, None if self._selector.at_door else tracked)
-        self._size_turn = (self._size_turn + (not len(boxes))) % len(PROBE_SIZES)
+        self._next_size = (self._next_size + (not len(boxes))) % len(PROBE_SIZES)
 
-    def _add_turned_probe(self, found: Detections, threshold: float, turns: int) -> None:
-        before, upright = self._orientation.turns, turned_size(self._frame.size, turns)
-        sure = found.scores >= threshold
-        sure[sure] = self.movement().holds(turned_boxes(found.boxes[sure], upright, -turns))
+    def _add_turned_probe(self, done: JobResult) -> None:
+        found, threshold = done.detections, done.job.combo.threshold
+        before, upright = self._orientation.turns, turned_size(self._frame.size, done.job.turns)
+        sure = (found.scores >= threshold) & self._moving(done)
         self._orientation.add_trial(self._frame.captured, found.boxes[sure], found.scores[sure] - threshold, upright)
         if self._orientation.turns != before:
             self._finder = ViewFinder()
@@ -146,7 +172,8 @@ class Survey:
     def _add_people(self, boxes: Floats, street_tracks: Floats | None) -> None:
         """`street_tracks` is None while no street detector runs."""
         walkers = _NOBODY if street_tracks is None else street_tracks
-        if self._may_turn:
+        # While the door detector is surest of the picture as it is, no turn would show a street.
+        if self._may_turn and (street_tracks is not None or self._door_turn.turns):
             self._orientation.add_sightings(self._frame.captured, boxes, walkers)
         if self._orientation.turns:
             return  # lying on their sides, they would pass for people seen from above

@@ -1,5 +1,8 @@
 """The bundled artifact fits itself to a camera that it has never seen, with nothing set but a line."""
 
+import dataclasses
+import statistics
+
 import cv2
 import numpy as np
 import pytest
@@ -32,8 +35,8 @@ def artifact():
     return load_artifact(bundled_artifact()).artifact
 
 
-def play(artifact, picture_at, seconds, viewpoint=None, places=lambda time: (), masks=(), **settings):
-    runner, size, results = Runner(), picture_at(0).shape[1::-1], []
+def play(artifact, picture_at, seconds, viewpoint=None, places=lambda time: (), masks=(), runner=None, **settings):
+    runner, size, results = runner or Runner(), picture_at(0).shape[1::-1], []
     pipeline = build_pipeline(artifact, SelectionSettings(**settings), FixedFraming(size, FPS), runner)
     pipeline.recall(viewpoint)
     for index in range(round(seconds * FPS)):
@@ -209,6 +212,36 @@ def test_a_turned_camera_is_tracked_in_its_own_coordinates(artifact, turns):
     truth = turned_boxes(np.array([walker.box(last.frame.captured) for walker in TWO_WALKERS]), SIZE, -turns)
     assert last.view == View(turns=turns)
     assert (ious(truth, boxes_of(last.tracks)).max(1) > 0.6).all()
+
+
+class SurestIn(Runner):
+    """The drawn visitors look alike any way up, which a real queue does not."""
+
+    def __init__(self, turns):
+        super().__init__()
+        self.best, self.turns = turns, []
+
+    def run(self, job):
+        done = super().run(job)
+        self.turns += [job.turns] * job.family.takes_history
+        scores = done.detections.scores.clip(0, 1 if job.turns == self.best else 0.55)
+        return dataclasses.replace(done, detections=dataclasses.replace(done.detections, scores=scores))
+
+
+@pytest.mark.parametrize("turns", [1, 2])
+def test_the_door_detector_takes_the_turn_in_which_it_is_surest_and_no_visitor_is_lost_to_the_change(artifact, turns):
+    counter = PeopleCounter(CountingSettings(lines=(Line(name="door", points=((0, 0.5), (1, 0.5))),)))
+    _, results = play(artifact, from_above, 9.5, runner=(runner := SurestIn(turns)))
+    for result in results:
+        counter.update(result)
+    assert statistics.mode(runner.turns[-30:]) == turns
+    assert counter.counts().lines == {"door": (3, 0)}
+    assert results[-1].view == View(door=True, feet=False)
+
+
+def test_a_pinned_door_detector_is_not_turned(artifact):
+    play(artifact, from_above, 3.5, runner=(runner := SurestIn(2)), combo="stride-door@320")
+    assert set(runner.turns) == {0}
 
 
 def test_far_people_in_a_large_frame_are_tracked(artifact):

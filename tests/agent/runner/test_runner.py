@@ -11,9 +11,11 @@ from sceneshift.runner.runner import Runner
 from sceneshift.tracking.appearance import APPEARANCE_LENGTH
 from sceneshift.values import Frame
 from sceneshift.values.family import Combo
+from sceneshift.values.history import History
 from sceneshift.values.jobs import Job
+from sceneshift.values.turns import turned_boxes, turned_image, turned_size
 from tests.support.networks import found_all
-from tests.support.scenes import SIZE, TWO_WALKERS, picture
+from tests.support.scenes import SIZE, TWO_WALKERS, background, from_above, picture
 
 PEOPLE = [walker.box(0) for walker in TWO_WALKERS]
 RUNNING = bundled_families()["stride-s"]
@@ -101,6 +103,22 @@ def test_a_camera_may_change_its_resolution():
     runner = Runner()
     for size in (SIZE, (640, 400), SIZE):
         assert found_all(runner.run(job(416, size)).detections, PEOPLE)
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_doors_history_is_turned_with_its_picture(turns):
+    family, pictures = bundled_families()["stride-door"], [from_above(2), from_above(1.9), background(SIZE)]
+    combo = Combo(name="stride-door@320", family=family.name, size=320, threshold=0.4)
+
+    def run(turns):
+        history = History(*(turned_image(each, -turns) for each in pictures))
+        frame = Frame(1, 0.0, 0.0, turned_size(SIZE, turns), history.now)
+        return Runner().run(Job(family, combo, frame, history, turns))
+
+    upright, turned = run(0).detections, run(turns)
+    assert len(upright.scores)
+    assert turned.detections.scores.tolist() == upright.scores.tolist()
+    assert turned.turned_back().boxes == pytest.approx(turned_boxes(upright.boxes, SIZE, -turns))
 
 
 def test_a_band_and_its_whole_frame_stay_loaded_together():

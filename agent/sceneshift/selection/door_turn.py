@@ -8,7 +8,7 @@ from sceneshift.values import Floats
 _SIGHTED_SCORE, _SURE_SCORE = 0.3, 0.4  # only what lies above the second counts as merit
 # A turn's lead is its merit less the running turn's, summed over the frames on which both ran.
 _HANDICAP = 0.09  # on each frame, so that a trial soon ends under a camera that looks straight down
-_LOSING_LEAD, _WINNING_LEAD = -0.15, 0.8
+_LOSING_LEAD, _WINNING_LEAD = -0.15, 1.3
 # Each trial in a row that the running turn wins raises the lead that another needs, and doubles the pause of a second.
 _LEAD_FOR_A_WIN, _MOST_WINS = 0.3, 8
 _TRIAL_SHARE = 0.25  # of the time, at most

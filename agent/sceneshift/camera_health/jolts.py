@@ -17,7 +17,8 @@ _CHANGED_LEVELS, _LEAST_CHANGED_SHARE = 3, 0.15
 _LEAST_SHIFT = 0.4  # pixels of the thumbnail
 _SAME_MOTION = 0.6  # the same
 _BLOW_SHARE = 0.6  # of the picture has changed; the flow cannot follow so large a shift
-_ABRUPT = 2.5  # times the change of the step before; a crowd fills the picture by degrees, and a blow comes at once
+_ABRUPT = 2.5  # times the change of the steps before; a crowd fills the picture by degrees, and a blow comes at once
+_STEPS_BEFORE = 3  # since a camera may send a frame twice, or three times
 _HARMLESS_SHIFT = 0.05  # of a person's height; a bus rocks by less as they step off, which carries nobody over a line
 _BELIEVED_SHIFT = 0.025  # of the picture's height; a blow that the flow cannot follow may read as little more
 _KEY_SECONDS = 1.0  # one picture is compared with for so long, so that a slow push adds up
@@ -34,7 +35,7 @@ class Jolts:
     def __init__(self) -> None:
         self._key: Image | None = None
         self._before: Image | None = None  # the last picture at rest, during a jolt
-        self._latest: deque[Image] = deque(maxlen=3)
+        self._latest: deque[Image] = deque(maxlen=_STEPS_BEFORE + 2)
         self._key_at = self._moved_at = self._began = self._travelled = 0.0
         self.shift = 0.0  # of the latest jolt, as `Condition` has it
 
@@ -67,7 +68,7 @@ class Jolts:
 
     def _is_abrupt(self) -> bool:
         changes = [cv2.norm(*pair, cv2.NORM_L1) for pair in itertools.pairwise(map(_levelled, self._latest))]
-        return len(changes) < 2 or changes[1] > _ABRUPT * changes[0]
+        return len(changes) < 2 or changes[-1] > _ABRUPT * max(changes[:-1])
 
 
 def _shift(first: Image, second: Image, least: float, size: Size) -> _Shift:

@@ -42,3 +42,8 @@ def test_a_blow_too_hard_for_the_flow_is_still_a_jolt():
     pictures = [(time, texture(0)[:, 40 * int(time > 3) :][:, : THUMBNAIL_SIZE[0]]) for time in np.arange(0, 6, 0.08)]
     said = [jolts.update(time, np.ascontiguousarray(picture)) for time, picture in pictures]
     assert list(dict.fromkeys(said)) == ["steady", "jolted", "shifted"]
+
+
+def test_a_camera_that_repeats_frames_makes_no_jolt_of_near_people():
+    jolts = Jolts()
+    assert {jolts.update(0.04 * frame, doorway(0.08 * (frame // 2))) for frame in range(300)} == {"steady"}

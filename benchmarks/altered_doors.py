@@ -26,6 +26,7 @@ def run(shared: Path) -> Iterator[Measured]:
             walls = Alteration(wall=door.points), Alteration(wall=(door.points[1], door.points[0]))
             yield _found(door, "from nearer", nearer(door.points))
             yield _found(door, "on its side and upside down", rolled(90), rolled(180))
+            yield _found(door, "rolled by 45°", rolled(45))
             yield _found(door, "walled at the line", *walls)
 
 

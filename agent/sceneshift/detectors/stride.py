@@ -24,29 +24,30 @@ class Stride:
         self._coarse = _Pass(family, round(_COARSE_SHARE * size), frame_size, load) if family.two_scales else None
         self._takes_history = family.takes_history
 
-    def __call__(self, image: Image, history: History | None = None, wanted: Flags | None = None) -> Detections:
+    def __call__(
+        self, image: Image, history: History | None = None, wanted: Flags | None = None, *, mirrored: bool = False
+    ) -> Detections:
+        """The network sees the picture in a mirror if that is asked for. The boxes are in the picture as it is."""
         if wanted is not None and not wanted.any():
             return replace(Detections.none(), partial=True)
         pixels = np.asarray(cv2.resize(image, self._fine.input_size), np.uint8)
         if self._takes_history:
-            return self._fine(with_changes(pixels, history), wanted)
-        found = self._fine(pixels, wanted)
+            return self._fine(with_changes(pixels, history), wanted, mirrored=mirrored)
+        found = self._fine(pixels, wanted, mirrored=mirrored)
         if not self._coarse:
             return found
-        # In a mirror, so that the two passes share fewer of their mistakes.
-        smaller = cv2.resize(pixels, self._coarse.input_size)
-        mirrored = self._coarse(cv2.flip(smaller, 1), None if wanted is None else np.fliplr(wanted))
-        mirrored.boxes[:, 0] = self._coarse.frame_size[0] - mirrored.boxes[:, 0] - mirrored.boxes[:, 2]
-        both = fused([found, mirrored], np.array([self._fine.zoom, self._coarse.zoom]))
-        reshaping = found.reshaping_seconds + mirrored.reshaping_seconds
-        return replace(both, partial=found.partial or mirrored.partial, reshaping_seconds=reshaping)
+        # One of the two passes is in a mirror, so that they share fewer of their mistakes.
+        coarse = self._coarse(cv2.resize(pixels, self._coarse.input_size), wanted, mirrored=not mirrored)
+        both = fused([found, coarse], np.array([self._fine.zoom, self._coarse.zoom]))
+        reshaping = found.reshaping_seconds + coarse.reshaping_seconds
+        return replace(both, partial=found.partial or coarse.partial, reshaping_seconds=reshaping)
 
 
 class _Pass:
     """The network at one input size."""
 
     def __init__(self, family: Family, size: int, frame_size: Size, load: Loader) -> None:
-        self.frame_size = frame_size
+        self._frame_size = frame_size
         self._name = family.name
         self._net = load(shaped_input(size, frame_size))
         self.input_size = input_size_of(self._net)
@@ -57,7 +58,14 @@ class _Pass:
         if (channels := self._net.blank.shape[2]) != 3 + CHANGE_CHANNELS * family.takes_history:
             raise BadInput(f"{family.name} is not a {family.kind} model: its input has {channels} channels")
 
-    def __call__(self, pixels: cv2.typing.MatLike, wanted: Flags | None) -> Detections:
+    def __call__(self, pixels: cv2.typing.MatLike, wanted: Flags | None, *, mirrored: bool) -> Detections:
+        if not mirrored:
+            return self._people_in(pixels, wanted)
+        found = self._people_in(cv2.flip(pixels, 1), None if wanted is None else np.fliplr(wanted))
+        found.boxes[:, 0] = self._frame_size[0] - found.boxes[:, 0] - found.boxes[:, 2]
+        return found
+
+    def _people_in(self, pixels: cv2.typing.MatLike, wanted: Flags | None) -> Detections:
         strips = strips_for(wanted, self.input_size) if wanted is not None and self._net.takes_any_size else None
         pixels = strips.of(np.asarray(pixels, np.uint8)) if strips else pixels
         outputs = self._net(np.bitwise_xor(pixels, 128).view(np.int8))
@@ -69,7 +77,7 @@ class _Pass:
         corners = (strips.in_whole(centres) if strips else centres) - reach[:, :2]
         boxes = np.hstack([corners, reach[:, :2] + reach[:, 2:]]) * self._to_source
         people = replace(strongest_by_vote(boxes, scores), reshaping_seconds=self._net.reshaping_seconds)
-        return among_wanted(people, wanted, self.frame_size) if strips and wanted is not None else people
+        return among_wanted(people, wanted, self._frame_size) if strips and wanted is not None else people
 
 
 def _candidates(score_map: Tensor, box_map: Tensor, stride: int) -> tuple[Floats, Floats, Floats]:

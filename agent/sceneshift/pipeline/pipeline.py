@@ -297,7 +297,8 @@ class Pipeline:
         family = self.selector.artifact.family_of(combo)
         history = self._background.history(frame) if self._background and family.takes_history else None
         turns = self._survey.turns_for(combo) if turns is None else turns
-        return Job(family, combo, frame, history, turns, wanted if family.is_stride else None)
+        wanted = wanted if family.is_stride else None
+        return Job(family, combo, frame, history, turns, wanted, self._survey.mirrors(combo))
 
     def _seconds_of(self, done: JobResult) -> float:
         return self._clock.charge_detection(done.job.combo.name, done.seconds)

@@ -42,10 +42,16 @@ _Key = tuple[Family, int, Size]
 
 
 def detect_with_appearances(
-    detector: Detector, image: Image, history: History | None = None, wanted: Flags | None = None
+    detector: Detector,
+    image: Image,
+    history: History | None = None,
+    wanted: Flags | None = None,
+    *,
+    mirrored: bool = False,
 ) -> Detections:
-    """Only a Stride family may be told what is wanted, and only one that takes a history may be given one."""
-    found = detector(image) if history is None and wanted is None else cast("Stride", detector)(image, history, wanted)
+    """Only a Stride family takes more than the image, and only one that takes a history may be given one."""
+    plain = history is None and wanted is None and not mirrored
+    found = detector(image) if plain else cast("Stride", detector)(image, history, wanted, mirrored=mirrored)
     return replace(found, appearances=appearances_of(image, found.boxes))
 
 
@@ -98,7 +104,7 @@ class Runner:
                     wanted = None if job.wanted is None else np.rot90(job.wanted, job.turns)
                     history = job.history and History(*(turned_image(each, job.turns) for each in job.history))
                     detections = detect_with_appearances(
-                        loaded.detector, turned_image(job.frame.image, job.turns), history, wanted
+                        loaded.detector, turned_image(job.frame.image, job.turns), history, wanted, mirrored=job.mirrored
                     )
                     loaded.has_run = True
                     return JobResult(job, detections, time.monotonic() - began - detections.reshaping_seconds)

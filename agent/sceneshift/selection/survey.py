@@ -43,6 +43,7 @@ class Survey:
         self._turnable = set(compress(artifact.combos, self._door)) if may_turn and selector.explores else set()
         self._thumbnails: deque[tuple[float, Image]] = deque(maxlen=2)
         self._movement: Movement | None = None
+        self._odd_frame = False
         self._next_size, self._credit, self._credited_at, self._eager = 0, _BURST, 0.0, False
 
     @property
@@ -56,6 +57,10 @@ class Survey:
         if self._selector.artifact.family_of(combo).takes_history:
             return self._door_turn.turns if combo in self._turnable else 0
         return self._orientation.turns
+
+    def mirrors(self, combo: Combo) -> bool:
+        """Every other frame, so that a mistake seldom lasts long enough to lose or begin a track. No street gains."""
+        return self._odd_frame and combo in self._turnable
 
     @property
     def allows_street(self) -> bool:
@@ -95,6 +100,7 @@ class Survey:
     def watch(self, frame: Frame, thumbnail: Image) -> None:
         """Call for every frame that is taken, before anything else."""
         self._frame, self._thumbnail, self._movement = frame, thumbnail, None
+        self._odd_frame = not self._odd_frame
         self._running_scores: Floats = np.empty(0)  # of the door detector's moving boxes, if it may be turned
         if self._finder.sure and self._aim.has_changed(frame.captured, thumbnail):
             self._finder, self._door_turn = ViewFinder(self._finder.view), DoorTurn(self._door_turn.turns)

@@ -17,6 +17,7 @@ class Job:
     history: History | None = None  # for a family that takes one
     turns: int = 0  # quarter turns, anticlockwise, that the picture and its history are given first
     wanted: Flags | None = None  # a thumbnail's pixels, before the turns; a detector may leave out the rest
+    mirrored: bool = False  # for a Stride family: its network sees a mirror image, which the boxes do not show
 
 
 @dataclass(frozen=True)

@@ -239,6 +239,22 @@ def test_the_door_detector_takes_the_turn_in_which_it_is_surest_and_no_visitor_i
     assert results[-1].view == View(door=True, feet=False)
 
 
+class Noting(Runner):
+    def __init__(self):
+        super().__init__()
+        self.jobs = []
+
+    def run(self, job):
+        self.jobs.append(job)
+        return super().run(job)
+
+
+def test_only_the_door_detector_sees_every_other_frame_in_a_mirror(artifact):
+    play(artifact, from_above, 3.5, runner=(runner := Noting()))
+    kinds = {(job.family.takes_history, job.frame.number % 2, job.mirrored) for job in runner.jobs}
+    assert kinds == {(True, 0, False), (True, 1, True), (False, 0, False), (False, 1, False)}
+
+
 def test_a_pinned_door_detector_is_not_turned(artifact):
     play(artifact, from_above, 3.5, runner=(runner := SurestIn(2)), combo="stride-door@320")
     assert set(runner.turns) == {0}

@@ -3,6 +3,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
+import numpy as np
 import pytest
 
 from sceneshift.detectors.backend import Backend
@@ -119,6 +120,24 @@ def test_a_doors_history_is_turned_with_its_picture(turns):
     assert len(upright.scores)
     assert turned.detections.scores.tolist() == upright.scores.tolist()
     assert turned.turned_back().boxes == pytest.approx(turned_boxes(upright.boxes, SIZE, -turns))
+
+
+@pytest.mark.parametrize("rows", [None, slice(0, 24)], ids=["whole", "part"])
+def test_a_mirrored_job_shows_the_network_a_mirror_image_and_gives_boxes_in_the_picture(rows):
+    family, pictures = bundled_families()["stride-door"], [from_above(2), from_above(1.9), background(SIZE)]
+    combo = Combo(name="stride-door@640", family=family.name, size=640, threshold=0.4)
+    wanted = np.zeros((36, 64), bool)
+    wanted[rows, 10:40] = True
+
+    def run(flip, *, mirrored):
+        history = History(*(np.ascontiguousarray(flip(each)) for each in pictures))
+        frame = Frame(1, 0.0, 0.0, SIZE, history.now)
+        return Runner().run(Job(family, combo, frame, history, 0, rows and flip(wanted), mirrored)).detections
+
+    seen, expected = run(np.asarray, mirrored=True), run(np.fliplr, mirrored=False)
+    assert len(seen.scores)
+    assert seen.scores.tolist() == expected.scores.tolist()
+    assert seen.boxes[:, 0] + seen.boxes[:, 2] == pytest.approx(SIZE[0] - expected.boxes[:, 0])
 
 
 def test_a_band_and_its_whole_frame_stay_loaded_together():

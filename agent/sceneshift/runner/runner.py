@@ -103,9 +103,8 @@ class Runner:
                     began = time.monotonic()
                     wanted = None if job.wanted is None else np.rot90(job.wanted, job.turns)
                     history = job.history and History(*(turned_image(each, job.turns) for each in job.history))
-                    detections = detect_with_appearances(
-                        loaded.detector, turned_image(job.frame.image, job.turns), history, wanted, mirrored=job.mirrored
-                    )
+                    image = turned_image(job.frame.image, job.turns)
+                    detections = detect_with_appearances(loaded.detector, image, history, wanted, mirrored=job.mirrored)
                     loaded.has_run = True
                     return JobResult(job, detections, time.monotonic() - began - detections.reshaping_seconds)
             except RuntimeError as error:

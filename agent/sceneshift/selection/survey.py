@@ -59,8 +59,11 @@ class Survey:
         return self._orientation.turns
 
     def mirrors(self, combo: Combo) -> bool:
-        """Every other frame, so that a mistake seldom lasts long enough to lose or begin a track. No street gains."""
-        return self._odd_frame and combo in self._turnable
+        """Every other frame, so that a mistake seldom lasts long enough to lose or begin a track.
+
+        Not before a door is found: one vote makes a first guess, and an animal would have two chances of it.
+        """
+        return self._odd_frame and self._selector.at_door and combo in self._turnable
 
     @property
     def allows_street(self) -> bool:

@@ -53,7 +53,7 @@ def test_a_door_is_found_by_its_first_visitor_who_is_counted_too(artifact):
         counter.update(result)
     assert results[-1].view == View(door=True, feet=False)
     assert artifact.scene.scenarios[results[-1].scenario].door
-    assert results[-1].combo == "stride-door@416"
+    assert results[-1].combo in ("stride-door@320", "stride-door@416")  # their height lies halfway between
     assert (counter.counts().lines, counter.anchor_in_use) == ({"door": (3, 0)}, "centre")
 
 
@@ -249,10 +249,12 @@ class Noting(Runner):
         return super().run(job)
 
 
-def test_only_the_door_detector_sees_every_other_frame_in_a_mirror(artifact):
-    play(artifact, from_above, 3.5, runner=(runner := Noting()))
-    kinds = {(job.family.takes_history, job.frame.number % 2, job.mirrored) for job in runner.jobs}
-    assert kinds == {(True, 0, False), (True, 1, True), (False, 0, False), (False, 1, False)}
+def test_every_other_frame_is_seen_in_a_mirror_once_a_door_is_found(artifact):
+    _, results = play(artifact, from_above, 3.5, runner=(runner := Noting()))
+    found = next(result.frame.number for result in results if result.view.door)
+    assert not any(job.mirrored for job in runner.jobs if job.frame.number < found)
+    later = {(job.frame.number % 2, job.mirrored) for job in runner.jobs if job.frame.number > found}
+    assert later == {(0, False), (1, True)}
 
 
 def test_a_pinned_door_detector_is_not_turned(artifact):

@@ -223,11 +223,13 @@ class PeopleCounter:
             zone.move(track.id, step, margin, now, events)
         hidden = self._hidden.see(track, point, company, now, self._watched_since) if self._lines else None
         new = person.first_seen > max(self._watched_since + _SETTLING_SECONDS, now - _NEW_SECONDS)
-        newcomer = new and track.id not in self._once_masked and not self._hidden.is_second_box(track.id)
+        # At a door, the next in a queue also stays on the one before, and `Duplicates` tells that from a second box.
+        second_box = new and not self._view.door and self._hidden.is_second_box(track.id)
+        newcomer = new and track.id not in self._once_masked and not second_box
         for line in self._lines:
             if newcomer:
                 line.appear(track.id, point, track.box, now)
-            line.move(track.id, step, track.box, margin, now, events)
+            line.move(track.id, step, track.box, margin, now, events, track.velocity if self._by_flow else None)
         if hidden:
             self._count_hidden(track.id, hidden, events)
         person.visit(now, point)

@@ -27,6 +27,9 @@ _WALLED, _OPEN = 0.3, 0.8
 _OPEN_WALK, _OPEN_PACE = 0.55, 0.2
 _OPENNESS_KEPT = 0.87  # after such a track at an open line
 
+_LONGEST_FLOW_SECONDS = 0.3  # over a longer gap, the latest velocity says little
+_FLOW_GAIN = 1.25  # the wall holds back the flow of a box that lies against it
+
 _GONE_SECONDS = 1.2  # unseen at a wall; the tracker may give their id to the next to come out
 _PASSAGE_SECONDS, _CROSSINGS_KEPT = 5.0, 64
 
@@ -48,7 +51,8 @@ class _Walk:
     side: bool
     first: _Position | None  # until it is known whether they came through the doorway
     last: _Position
-    deepest: float = -math.inf  # lately
+    departure: float = 0.0  # how far they have walked away from the line since `first`
+    approach: float = -math.inf  # how far they have lately walked towards it
     step: float | None = None  # the latest, away from the line
 
 
@@ -77,7 +81,17 @@ class DoorwayTally(LineTally):
         here = _Position(now, point, box)
         self._walks.setdefault(track, _Walk(offset(self._segment, point) > 0, here, here))
 
-    def move(self, track: int, step: Segment, box: Box, margin: float, now: float, events: list[Event]) -> None:
+    def move(
+        self,
+        track: int,
+        step: Segment,
+        box: Box,
+        margin: float,
+        now: float,
+        events: list[Event],
+        flow: Point | None = None,
+    ) -> None:
+        """`flow` is the velocity of the pixels in their box, where the tracker follows those."""
         walk, here = self._walks.get(track), _Position(now, step[1], box)
         if walk and self._openness < _WALLED and self._came_back(walk, here):
             self.vanish(track, events)
@@ -91,23 +105,22 @@ class DoorwayTally(LineTally):
         side = self._people[track].origin
         if (walk := self._walks.get(track)) is None or walk.side != side:
             walk = self._walks[track] = _Walk(side, None, here)
-        depth, elapsed = self._depth(here, side), now - walk.last.time
+        stride, elapsed = self._stride(walk, here, flow), now - walk.last.time
         if here != walk.last:
-            is_first_step, walk.step = walk.step is None, depth - self._depth(walk.last, side)
+            is_first_step, walk.step = walk.step is None, self._stride(walk, here, None)
             if is_first_step and not self._is_at_line(walk.last, side, walk.step):
                 walk.first = None
         walk.last = here
-        walk.deepest = min(max(walk.deepest - self._dawdle(here, elapsed), depth), depth + here.length)
-        if first := walk.first:
-            walked = depth - self._depth(first, side) - self._dawdle(here, now - first.time)
-            if walked > self._least_walk(here):
-                walk.first = None
-                self._suppose(track, side, first.time, events)
+        walk.departure += stride
+        walk.approach = min(max(walk.approach - stride - self._dawdle(here, elapsed), 0), here.length)
+        if (first := walk.first) and walk.departure - self._dawdle(here, now - first.time) > self._least_walk(here):
+            walk.first = None
+            self._suppose(track, side, first.time, events)
 
     def vanish(self, track: int, events: list[Event]) -> None:
         """Comes before `forget` when the tracker lost the person, and the camera and the run go on."""
         if (walk := self._walks.get(track)) and not self._has_crossed(track):
-            approached = walk.deepest - self._depth(walk.last, walk.side) > self._least_walk(walk.last)
+            approached = walk.approach > self._least_walk(walk.last)
             if approached and self._is_at_line(walk.last, walk.side, -(walk.step or 0)):
                 self._suppose(track, not walk.side, walk.last.time, events)
 
@@ -118,7 +131,7 @@ class DoorwayTally(LineTally):
     def discard(self, track: int) -> None:
         super().discard(track)
         if walk := self._walks.get(track):
-            walk.first, walk.deepest = None, -math.inf
+            walk.first, walk.approach = None, -math.inf
 
     def count(self, crossing: Crossing, events: list[Event], *, supposed: bool) -> bool:
         """One passage may be both supposed and seen, or supposed for two reasons."""
@@ -151,6 +164,13 @@ class DoorwayTally(LineTally):
 
     def _depth(self, position: _Position, side: bool) -> float:
         return offset(self._segment, position.point) * (1 if side else -1)
+
+    def _stride(self, walk: _Walk, here: _Position, flow: Point | None) -> float:
+        """Away from the line. A box that reaches from the wall to the picture's edge stays put as its pixels move."""
+        (x, y), elapsed = walk.last.point, here.time - walk.last.time
+        if flow and elapsed < _LONGEST_FLOW_SECONDS:
+            here = here._replace(point=(x + _FLOW_GAIN * flow[0] * elapsed, y + _FLOW_GAIN * flow[1] * elapsed))
+        return self._depth(here, walk.side) - self._depth(walk.last, walk.side)
 
     def _least_walk(self, position: _Position) -> float:
         return (_LEAST_WALK + self._openness * _OPEN_WALK) * position.length

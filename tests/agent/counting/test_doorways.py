@@ -108,14 +108,14 @@ def walk(number, tenth, xs, y=300):
     return {tenth + index: person(x, y, number) for index, x in enumerate(xs)}
 
 
-def at_the_sill(*walks, view=lambda _: View(), line=SILL, **settings):
+def at_the_sill(*walks, view=lambda _: View(), line=SILL, by_flow=False, **settings):
     """Each crossing's track and direction. A track is given up 4 seconds after its last sighting."""
     found = []
     counter = PeopleCounter(msgspec.convert({"lines": [line]} | settings, CountingSettings), found.append)
     for tenth in range(max(map(max, walks)) + 41):
         ended = [each[max(each)].id for each in walks if max(each) + 40 == tenth]
         seen = result(tenth / 10, *(each[tenth] for each in walks if tenth in each), ended=ended)
-        counter.update(replace(seen, view=view(tenth)))
+        counter.update(replace(seen, view=view(tenth), by_flow=by_flow))
     return [(crossing.track, crossing.direction) for crossing in found]
 
 
@@ -220,3 +220,30 @@ def test_sightings_with_one_timestamp_bring_nobody_to_the_line():
     for seen in (result(0), result(2, person(700)), result(2, person(800))):
         counter.update(seen)
     assert counter.counts().lines["door"] == (0, 0)
+
+
+def near(number, tenth, paces, left=505):
+    """A box from the sill to the picture's edge, whose pixels move across at these paces in pixels a second."""
+    box = (left, 50, 1000 - left, 400)
+    return {tenth + index: Track(number, box, (pace, 0.0), 0.9, False) for index, pace in enumerate(paces)}
+
+
+def seen_from_above(*walks):
+    return at_the_sill(*walks, view=lambda _: View(door=True, feet=False), by_flow=True)
+
+
+def test_somebody_so_near_that_their_box_cannot_move_counts_by_its_pixels():
+    assert seen_from_above(near(1, 10, [400] * 8), near(2, 100, [-400] * 8)) == [(1, "in"), (2, "out")]
+
+
+@pytest.mark.parametrize("paces", [[0] * 30, [300, 300, -300, -300] * 8, [15] * 300], ids=["stands", "sways", "drifts"])
+def test_somebody_near_who_stays_in_the_doorway_does_not_count(paces):
+    assert seen_from_above(near(1, 10, paces)) == []
+
+
+def test_the_next_in_a_queue_counts_although_their_box_stays_on_the_one_before():
+    assert seen_from_above(near(1, 10, [400] * 20), near(2, 18, [400] * 12, left=510)) == [(1, "in"), (2, "in")]
+
+
+def test_two_boxes_that_come_out_together_are_one_person():
+    assert seen_from_above(near(1, 10, [400] * 20), near(2, 11, [400] * 5, left=510)) == [(1, "in")]

@@ -22,7 +22,6 @@ class Stride:
     def __init__(self, family: Family, size: int, frame_size: Size, load: Loader) -> None:
         self._fine = _Pass(family, size, frame_size, load)
         self._coarse = _Pass(family, round(_COARSE_SHARE * size), frame_size, load) if family.two_scales else None
-        self._takes_history = family.takes_history
 
     def __call__(
         self, image: Image, history: History | None = None, wanted: Flags | None = None, *, mirrored: bool = False
@@ -31,13 +30,11 @@ class Stride:
         if wanted is not None and not wanted.any():
             return replace(Detections.none(), partial=True)
         pixels = np.asarray(cv2.resize(image, self._fine.input_size), np.uint8)
-        if self._takes_history:
-            return self._fine(with_changes(pixels, history), wanted, mirrored=mirrored)
-        found = self._fine(pixels, wanted, mirrored=mirrored)
+        found = self._fine(pixels, history, wanted, mirrored=mirrored)
         if not self._coarse:
             return found
         # One of the two passes is in a mirror, so that they share fewer of their mistakes.
-        coarse = self._coarse(cv2.resize(pixels, self._coarse.input_size), wanted, mirrored=not mirrored)
+        coarse = self._coarse(cv2.resize(pixels, self._coarse.input_size), history, wanted, mirrored=not mirrored)
         both = fused([found, coarse], np.array([self._fine.zoom, self._coarse.zoom]))
         reshaping = found.reshaping_seconds + coarse.reshaping_seconds
         return replace(both, partial=found.partial or coarse.partial, reshaping_seconds=reshaping)
@@ -48,7 +45,7 @@ class _Pass:
 
     def __init__(self, family: Family, size: int, frame_size: Size, load: Loader) -> None:
         self._frame_size = frame_size
-        self._name = family.name
+        self._name, self._takes_history = family.name, family.takes_history
         self._net = load(shaped_input(size, frame_size))
         self.input_size = input_size_of(self._net)
         self._to_source = np.tile(np.divide(frame_size, self.input_size), 2)
@@ -58,14 +55,19 @@ class _Pass:
         if (channels := self._net.blank.shape[2]) != 3 + CHANGE_CHANNELS * family.takes_history:
             raise BadInput(f"{family.name} is not a {family.kind} model: its input has {channels} channels")
 
-    def __call__(self, pixels: cv2.typing.MatLike, wanted: Flags | None, *, mirrored: bool) -> Detections:
+    def __call__(
+        self, pixels: cv2.typing.MatLike, history: History | None, wanted: Flags | None, *, mirrored: bool
+    ) -> Detections:
         if not mirrored:
-            return self._people_in(pixels, wanted)
-        found = self._people_in(cv2.flip(pixels, 1), None if wanted is None else np.fliplr(wanted))
+            return self._people_in(pixels, history, wanted)
+        # Before the channels are merged, since OpenCV flips five of them many times more slowly than three.
+        history = history and History(*map(_mirrored, history))
+        found = self._people_in(_mirrored(pixels), history, None if wanted is None else np.fliplr(wanted))
         found.boxes[:, 0] = self._frame_size[0] - found.boxes[:, 0] - found.boxes[:, 2]
         return found
 
-    def _people_in(self, pixels: cv2.typing.MatLike, wanted: Flags | None) -> Detections:
+    def _people_in(self, pixels: cv2.typing.MatLike, history: History | None, wanted: Flags | None) -> Detections:
+        pixels = with_changes(np.asarray(pixels, np.uint8), history) if self._takes_history else pixels
         strips = strips_for(wanted, self.input_size) if wanted is not None and self._net.takes_any_size else None
         pixels = strips.of(np.asarray(pixels, np.uint8)) if strips else pixels
         outputs = self._net(np.bitwise_xor(pixels, 128).view(np.int8))
@@ -78,6 +80,10 @@ class _Pass:
         boxes = np.hstack([corners, reach[:, :2] + reach[:, 2:]]) * self._to_source
         people = replace(strongest_by_vote(boxes, scores), reshaping_seconds=self._net.reshaping_seconds)
         return among_wanted(people, wanted, self._frame_size) if strips and wanted is not None else people
+
+
+def _mirrored(image: cv2.typing.MatLike) -> Image:
+    return np.asarray(cv2.flip(image, 1), np.uint8)
 
 
 def _candidates(score_map: Tensor, box_map: Tensor, stride: int) -> tuple[Floats, Floats, Floats]:

@@ -379,7 +379,9 @@ class Selector:
             errors += _TOO_LARGE * np.log(np.maximum(self._sizes / useful, 1))
             lost += errors.min() - least
         running = Choice(self._rate_step, self._current) if incumbent else None
-        return cheapest_within(allowance_left(self._requirements.effort, lost), errors, cpu, running), checks_spots
+        # A camera spends its least allowance on fewer frames. A file could spend it only on a weaker network.
+        allowance = allowance_left(self._requirements.effort, lost) if drops else max(self._allowance - lost, 0)
+        return cheapest_within(allowance, errors, cpu, running), checks_spots
 
     def _fitting(self, costs: Floats, *, incumbent: bool) -> Flags:
         if self._pinned is not None:

@@ -128,3 +128,11 @@ def test_a_frame_is_enlarged_only_for_people_who_would_be_too_short(frame, heigh
     device.selector.crowd.expect(height)
     device.run(3, scene=scene)
     assert device.combo == combo
+
+
+def test_a_small_file_gives_up_nothing_more_once_it_has_given_up_the_large_input():
+    device = Device(STRANGE, made_up_artifact([(51.5, 49, 40)] * 2), effort="balanced", drops_frames=False)
+    device.selector.frame_pixels = 352 * 288
+    device.selector.crowd.expect(0.2)
+    device.run(3, scene=STRANGE)
+    assert device.combo == MEDIUM

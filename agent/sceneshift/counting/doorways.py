@@ -105,12 +105,15 @@ class DoorwayTally(LineTally):
         side = self._people[track].origin
         if (walk := self._walks.get(track)) is None or walk.side != side:
             walk = self._walks[track] = _Walk(side, None, here)
-        stride, elapsed = self._stride(walk, here, flow), now - walk.last.time
+        stride, elapsed = self._depth(here, side) - self._depth(walk.last, side), now - walk.last.time
         if here != walk.last:
-            is_first_step, walk.step = walk.step is None, self._stride(walk, here, None)
+            is_first_step, walk.step = walk.step is None, stride
             if is_first_step and not self._is_at_line(walk.last, side, walk.step):
                 walk.first = None
         walk.last = here
+        # A box that reaches from the wall to the picture's edge stays put as its pixels move.
+        if flow and elapsed < _LONGEST_FLOW_SECONDS:
+            stride = _FLOW_GAIN * self._pace_away(flow, side) * elapsed
         walk.departure += stride
         walk.approach = min(max(walk.approach - stride - self._dawdle(here, elapsed), 0), here.length)
         if (first := walk.first) and walk.departure - self._dawdle(here, now - first.time) > self._least_walk(here):
@@ -165,12 +168,9 @@ class DoorwayTally(LineTally):
     def _depth(self, position: _Position, side: bool) -> float:
         return offset(self._segment, position.point) * (1 if side else -1)
 
-    def _stride(self, walk: _Walk, here: _Position, flow: Point | None) -> float:
-        """Away from the line. A box that reaches from the wall to the picture's edge stays put as its pixels move."""
-        (x, y), elapsed = walk.last.point, here.time - walk.last.time
-        if flow and elapsed < _LONGEST_FLOW_SECONDS:
-            here = here._replace(point=(x + _FLOW_GAIN * flow[0] * elapsed, y + _FLOW_GAIN * flow[1] * elapsed))
-        return self._depth(here, walk.side) - self._depth(walk.last, walk.side)
+    def _pace_away(self, velocity: Point, side: bool) -> float:
+        change = offset(self._segment, velocity) - offset(self._segment, (0, 0))
+        return change if side else -change
 
     def _least_walk(self, position: _Position) -> float:
         return (_LEAST_WALK + self._openness * _OPEN_WALK) * position.length

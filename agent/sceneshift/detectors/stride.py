@@ -29,12 +29,12 @@ class Stride:
         """The network sees the picture in a mirror if that is asked for. The boxes are in the picture as it is."""
         if wanted is not None and not wanted.any():
             return replace(Detections.none(), partial=True)
-        pixels = np.asarray(cv2.resize(image, self._fine.input_size), np.uint8)
+        pixels = self._fine.resized(image)
         found = self._fine(pixels, history, wanted, mirrored=mirrored)
         if not self._coarse:
             return found
         # One of the two passes is in a mirror, so that they share fewer of their mistakes.
-        coarse = self._coarse(cv2.resize(pixels, self._coarse.input_size), history, wanted, mirrored=not mirrored)
+        coarse = self._coarse(self._coarse.resized(pixels), history, wanted, mirrored=not mirrored)
         both = fused([found, coarse], np.array([self._fine.zoom, self._coarse.zoom]))
         reshaping = found.reshaping_seconds + coarse.reshaping_seconds
         return replace(both, partial=found.partial or coarse.partial, reshaping_seconds=reshaping)
@@ -55,9 +55,10 @@ class _Pass:
         if (channels := self._net.blank.shape[2]) != 3 + CHANGE_CHANNELS * family.takes_history:
             raise BadInput(f"{family.name} is not a {family.kind} model: its input has {channels} channels")
 
-    def __call__(
-        self, pixels: cv2.typing.MatLike, history: History | None, wanted: Flags | None, *, mirrored: bool
-    ) -> Detections:
+    def resized(self, image: Image) -> Image:
+        return np.asarray(cv2.resize(image, self.input_size), np.uint8)
+
+    def __call__(self, pixels: Image, history: History | None, wanted: Flags | None, *, mirrored: bool) -> Detections:
         if not mirrored:
             return self._people_in(pixels, history, wanted)
         # Before the channels are merged, since OpenCV flips five of them many times more slowly than three.
@@ -66,10 +67,10 @@ class _Pass:
         found.boxes[:, 0] = self._frame_size[0] - found.boxes[:, 0] - found.boxes[:, 2]
         return found
 
-    def _people_in(self, pixels: cv2.typing.MatLike, history: History | None, wanted: Flags | None) -> Detections:
-        pixels = with_changes(np.asarray(pixels, np.uint8), history) if self._takes_history else pixels
+    def _people_in(self, pixels: Image, history: History | None, wanted: Flags | None) -> Detections:
+        pixels = with_changes(pixels, history) if self._takes_history else pixels
         strips = strips_for(wanted, self.input_size) if wanted is not None and self._net.takes_any_size else None
-        pixels = strips.of(np.asarray(pixels, np.uint8)) if strips else pixels
+        pixels = strips.of(pixels) if strips else pixels
         outputs = self._net(np.bitwise_xor(pixels, 128).view(np.int8))
         maps = {(len(pixels) // o.shape[0], o.shape[2]): o for o in outputs if len(o.shape) == 3}
         if set(maps) != {(stride, channels) for stride in _STRIDES for channels in (1, 4)}:
@@ -82,7 +83,7 @@ class _Pass:
         return among_wanted(people, wanted, self._frame_size) if strips and wanted is not None else people
 
 
-def _mirrored(image: cv2.typing.MatLike) -> Image:
+def _mirrored(image: Image) -> Image:
     return np.asarray(cv2.flip(image, 1), np.uint8)
 
 

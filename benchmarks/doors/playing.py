@@ -77,7 +77,8 @@ def play(
                 received = clock.now() if framing.live else frame.captured
                 played.deliveries.append(Delivery(frame.number, received, result.tracks))
             counter.observe(health.update(result, pipeline.thumbnail))
-            health.counted(counter.update(result)[1])
+            if result.detected or not framing.live:
+                health.counted(counter.update(result)[1])
             follow_up(pipeline, runner)
             played.cpu_seconds += time.thread_time() - began
             played.results.append(replace(result, frame=replace(frame, image=_NO_PIXELS)))

@@ -20,8 +20,14 @@ _COARSE_SHARE = 0.55  # of the size, for a second pass; it adds 30% to the pixel
 
 class Stride:
     def __init__(self, family: Family, size: int, frame_size: Size, load: Loader) -> None:
+        self._family = family
         self._fine = _Pass(family, size, frame_size, load)
         self._coarse = _Pass(family, round(_COARSE_SHARE * size), frame_size, load) if family.two_scales else None
+
+    def resized(self, size: int, frame_size: Size) -> "Stride":
+        """On the same networks, which must take any size."""
+        networks = (each.network for each in (self._fine, self._coarse) if each)
+        return Stride(self._family, size, frame_size, lambda _: next(networks))
 
     def __call__(
         self, image: Image, history: History | None = None, wanted: Flags | None = None, *, mirrored: bool = False
@@ -46,13 +52,13 @@ class _Pass:
     def __init__(self, family: Family, size: int, frame_size: Size, load: Loader) -> None:
         self._frame_size = frame_size
         self._name, self._takes_history = family.name, family.takes_history
-        self._net = load(shaped_input(size, frame_size))
-        self.input_size = input_size_of(self._net)
+        self.network = load(shape := shaped_input(size, frame_size))
+        self.input_size = shape if self.network.takes_any_size else input_size_of(self.network)
         self._to_source = np.tile(np.divide(frame_size, self.input_size), 2)
         self.zoom = self.input_size[1] / frame_size[1]
-        if self._net.blank.stored.dtype != np.int8:
+        if self.network.blank.stored.dtype != np.int8:
             raise BadInput(f"{family.name} is not a Stride model: its input is not int8")
-        if (channels := self._net.blank.shape[2]) != 3 + CHANGE_CHANNELS * family.takes_history:
+        if (channels := self.network.blank.shape[2]) != 3 + CHANGE_CHANNELS * family.takes_history:
             raise BadInput(f"{family.name} is not a {family.kind} model: its input has {channels} channels")
 
     def resized(self, image: Image) -> Image:
@@ -69,9 +75,9 @@ class _Pass:
 
     def _people_in(self, pixels: Image, history: History | None, wanted: Flags | None) -> Detections:
         pixels = with_changes(pixels, history) if self._takes_history else pixels
-        strips = strips_for(wanted, self.input_size) if wanted is not None and self._net.takes_any_size else None
+        strips = strips_for(wanted, self.input_size) if wanted is not None and self.network.takes_any_size else None
         pixels = strips.of(pixels) if strips else pixels
-        outputs = self._net(np.bitwise_xor(pixels, 128).view(np.int8))
+        outputs = self.network(np.bitwise_xor(pixels, 128).view(np.int8))
         maps = {(len(pixels) // o.shape[0], o.shape[2]): o for o in outputs if len(o.shape) == 3}
         if set(maps) != {(stride, channels) for stride in _STRIDES for channels in (1, 4)}:
             raise BadInput(f"{self._name} is not a Stride model: it lacks score and box maps at three strides")
@@ -79,7 +85,7 @@ class _Pass:
         centres, reach, scores = map(np.concatenate, zip(*found, strict=True))
         corners = (strips.in_whole(centres) if strips else centres) - reach[:, :2]
         boxes = np.hstack([corners, reach[:, :2] + reach[:, 2:]]) * self._to_source
-        people = replace(strongest_by_vote(boxes, scores), reshaping_seconds=self._net.reshaping_seconds)
+        people = replace(strongest_by_vote(boxes, scores), reshaping_seconds=self.network.reshaping_seconds)
         return among_wanted(people, wanted, self._frame_size) if strips and wanted is not None else people
 
 

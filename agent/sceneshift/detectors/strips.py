@@ -41,8 +41,8 @@ def strips_for(wanted: Flags, input_size: Size) -> Strips | None:
 
 def _holding(wanted: Flags, length: int) -> Ints:
     count = length // _STRIP
-    own = ((np.flatnonzero(wanted) + 0.5) * count / len(wanted)).astype(int)
-    return np.unique((own[:, None] + np.arange(-_MARGIN, _MARGIN + 1)).clip(0, count - 1))
+    own = {int((index + 0.5) * count / len(wanted)) for index in wanted.nonzero()[0].tolist()}
+    return np.array([strip for strip in range(count) if own.intersection(range(strip - _MARGIN, strip + _MARGIN + 1))])
 
 
 def among_wanted(found: Detections, wanted: Flags, frame_size: Size) -> Detections:

@@ -1,6 +1,7 @@
 """One camera's decisions: which detector a frame needs, and what its detections mean."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -101,7 +102,7 @@ class Pipeline:
         began = self._clock.now()
         if not self.selector.takes_frame(frame.captured):
             return None
-        if self._background:
+        if self._background and not self._survey.settled_street:
             self._background.watch(frame)
         self._survey.watch(frame, self._thumbnail_of(frame))
         if self._spares_detector():
@@ -150,12 +151,12 @@ class Pipeline:
         combo = self.selector.probe(self._frame.captured, idle=self.idle, peopled=peopled)
         self._surveying = combo is None
         if combo:
-            return self._job(combo, self._frame)
+            return replace(self._job(combo, self._frame), probe=True)
         if not (trial := self._survey.probe(self._tracked)):
             return None
         # Somebody near needs the whole frame, since few of their boxes pick the view and the size.
         area = self._active.moving(self._survey.movement()) if self._active and self._survey.little_moves else None
-        return self._job(trial[0], self._frame, area, trial[1])
+        return replace(self._job(trial[0], self._frame, area, trial[1]), probe=True)
 
     def review(self, probe: JobResult | None) -> Job | None:
         """Chooses the next frame's combo. After a switch it gives a job for that combo, to be loaded and not run."""
@@ -284,7 +285,8 @@ class Pipeline:
             near = self._survey.of_interest(self._tracked) if self._tracks else ()
             self.selector.crowd.add_tracks(frame.captured, list(compress(self._tracks, near)), frame.size)
             colours = self._summaries.colours_of(frame) if self._analyser.needs_colours else None
-            if resemblance := self._analyser.add(frame.number, self._thumbnail_of(frame), colours):
+            thumbnail, settled = self._thumbnail_of(frame), self._survey.settled_door
+            if resemblance := self._analyser.add(frame.number, thumbnail, colours, settled=settled):
                 self.selector.observe_scene(resemblance)
 
     def _choose_combo(self) -> bool:

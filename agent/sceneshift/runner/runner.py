@@ -74,6 +74,9 @@ class _Loaded:
     used_at: tuple[float, int] = (0.0, 0)  # the time, and the number of jobs by then
     in_use: threading.Lock = field(default_factory=threading.Lock)
 
+    def detector_for(self, key: _Key) -> Detector:
+        return self.detector if key == self.key else cast("Stride", self.detector).resized(*key[1:])
+
 
 class Runner:
     """Cameras share its networks. A flashed artifact is warmed up on another thread, so no lock is held to load one."""
@@ -104,7 +107,8 @@ class Runner:
                     wanted = None if job.wanted is None else np.rot90(job.wanted, job.turns)
                     history = job.history and History(*(turned_image(each, job.turns) for each in job.history))
                     image = turned_image(job.frame.image, job.turns)
-                    detections = detect_with_appearances(loaded.detector, image, history, wanted, mirrored=job.mirrored)
+                    detector = loaded.detector_for(_key_of(job))
+                    detections = detect_with_appearances(detector, image, history, wanted, mirrored=job.mirrored)
                     loaded.has_run = True
                     return JobResult(job, detections, time.monotonic() - began - detections.reshaping_seconds)
             except RuntimeError as error:
@@ -126,7 +130,7 @@ class Runner:
             if loaded and loaded.users and to_run and not loaded.accelerated:
                 loaded.waits += 1
                 loaded = None if loaded.waits > _WAITS_BEFORE_A_COPY else loaded
-            if loaded:
+            if loaded := loaded or self._lender(job):
                 loaded.users += 1
             unloaded = self._unload(0 if loaded else job.combo.size)  # first, or memory would peak with one more
         if unloaded:
@@ -142,6 +146,16 @@ class Runner:
             with self._lock:
                 self._jobs += 1
                 loaded.users, loaded.used_at = loaded.users - 1, (time.monotonic(), self._jobs)
+
+    def _lender(self, job: Job) -> _Loaded | None:
+        """A door is probed at several sizes and turns, and reshaping a network for each is cheaper than loading one.
+
+        A street's probes are rare and large, and a network keeps the memory of its largest input.
+        """
+        if not (job.probe and job.family.takes_history):
+            return None
+        idle = (each for each in self._loaded if not (each.users or each.accelerated))
+        return next((each for each in idle if each.key[0] == job.family), None)
 
     def _unload(self, coming: int) -> bool:
         """Those that have fallen out of use, and the oldest to make room for one of size `coming`. True if any went."""

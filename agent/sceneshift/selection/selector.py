@@ -358,8 +358,9 @@ class Selector:
         if not self._allowance:
             return Choice(0, self._best(costs, fits, incumbent=incumbent)), False
         rates, drops = self._rates(), self._requirements.drops_frames
-        felt = [felt_latencies(costs, rate, self.source_fps) * drops for rate in rates]
-        errors = np.where(fits, [self._policy.expected_errors(latencies) for latencies in felt], np.inf)
+        felt = {rate: felt_latencies(costs, rate, self.source_fps) * drops for rate in set(rates)}
+        expected = {rate: self._policy.expected_errors(latencies) for rate, latencies in felt.items()}
+        errors = np.where(fits, [expected[rate] for rate in rates], np.inf)
         if not self._general[errors.min(0).argmin()]:
             # A specialist that is the best is not traded for a general combo, only for fewer frames or pixels.
             errors[:, self._general] = np.inf

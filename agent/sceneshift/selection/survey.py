@@ -24,6 +24,7 @@ _BURST = 16.0  # probes in a row, so that the first person to pass is enough
 _EAGER_SHARE, _SHARE = 0.2, 0.015  # of the time: while something moves that may be unseen people, and otherwise
 _LONGEST_FRAMES = 2  # of the budget's; a size that takes longer is tried only if all do
 _VOTING_SCORE = 0.5
+_SETTLED_VOTE_SECONDS = 0.3  # the frames between show the same people, and there is no hurry
 _LEAST_PIXELS = 12  # of a probe's input; in fewer, a leaf looks like somebody
 _NOBODY = np.empty((0, 4))
 
@@ -43,7 +44,7 @@ class Survey:
         self._turnable = set(compress(artifact.combos, self._door)) if may_turn and selector.explores else set()
         self._thumbnails: deque[tuple[float, Image]] = deque(maxlen=2)
         self._movement: Movement | None = None
-        self._odd_frame = False
+        self._odd_frame, self._voted_at = False, 0.0
         self._next_size, self._credit, self._credited_at, self._eager = 0, _BURST, 0.0, False
 
     @property
@@ -69,6 +70,15 @@ class Survey:
     def allows_street(self) -> bool:
         """Walkers have shown one, or there is no door detector to say otherwise."""
         return not self._probes or bool(self._finder.view and not self._finder.view.door)
+
+    @property
+    def settled_street(self) -> bool:
+        return self._finder.sure and not self._selector.at_door
+
+    @property
+    def settled_door(self) -> bool:
+        """And a general detector runs. A specialist must be left as soon as its scene is."""
+        return self._finder.sure and self._selector.at_door and self._selector.combo in self._turnable
 
     @property
     def little_moves(self) -> bool:
@@ -117,7 +127,10 @@ class Survey:
         moving = self.movement().holds(found.boxes)
         if self._selector.combo in self._turnable:
             self._running_scores = found.scores[moving]
+        if self.settled_door and self._frame.captured - self._voted_at < _SETTLED_VOTE_SECONDS:
+            return
         if len(boxes := found.boxes[moving & (found.scores >= _VOTING_SCORE)]):
+            self._voted_at = self._frame.captured
             self._add_people(boxes, None)
 
     def probe(self, tracked: Floats) -> tuple[Combo, int] | None:
@@ -128,7 +141,7 @@ class Survey:
             return (self._nearest(self._street, PROBE_SIZES[-1]), turns) if self.movement() else None
         if (turns := self._door_turn.wanted(self._frame.captured, self._running_scores)) is not None:
             return self._selector.combo, turns
-        if self._finder.sure and not self._selector.at_door:
+        if self.settled_street:
             return None  # or a night of cars, cats and swaying trees would outvote the day's walkers
         if not (self._has_credit() and (movement := self.movement())):
             return None

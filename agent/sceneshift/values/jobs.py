@@ -18,6 +18,7 @@ class Job:
     turns: int = 0  # quarter turns, anticlockwise, that the picture and its history are given first
     wanted: Flags | None = None  # a thumbnail's pixels, before the turns; a detector may leave out the rest
     mirrored: bool = False  # for a Stride family: its network sees a mirror image, which the boxes do not show
+    probe: bool = False  # it is for this frame only
 
 
 @dataclass(frozen=True)

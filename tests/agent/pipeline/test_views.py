@@ -19,6 +19,7 @@ from sceneshift.counting.settings import CountingSettings
 from sceneshift.pipeline.assembly import build_pipeline
 from sceneshift.pipeline.steps import follow_up, track_frame
 from sceneshift.runner.runner import Runner
+from sceneshift.scene.background import Background
 from sceneshift.selection.settings import SelectionSettings
 from sceneshift.values import Detections, Frame, View
 from sceneshift.values.boxes import boxes_of, ious
@@ -188,6 +189,16 @@ def test_a_settled_street_outlasts_a_restart_and_pets_but_not_a_new_aim(artifact
     assert learnt.edges
     assert not any(result.view.door for result in results[: 8 * FPS])
     assert results[-1].view.door
+
+
+def test_a_settled_street_keeps_no_background(artifact, monkeypatch):
+    times = []
+    monkeypatch.setattr(Background, "history", lambda _, frame: times.append(frame.captured))
+    learnt = play(artifact, walkers_at, 7)[0].viewpoint
+    assert times
+    times.clear()
+    play(artifact, walkers_at, 2, learnt)
+    assert not times
 
 
 @pytest.mark.slow

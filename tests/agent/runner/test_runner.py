@@ -43,6 +43,7 @@ class Watched(Backend):
             return real(pixels)
 
         network.blank, network.reshaping_seconds = real.blank, 0.0
+        network.takes_any_size = real.takes_any_size
         return network
 
 
@@ -138,6 +139,18 @@ def test_a_mirrored_job_shows_the_network_a_mirror_image_and_gives_boxes_in_the_
     assert len(seen.scores)
     assert seen.scores.tolist() == expected.scores.tolist()
     assert seen.boxes[:, 0] + seen.boxes[:, 2] == pytest.approx(SIZE[0] - expected.boxes[:, 0])
+
+
+@pytest.mark.parametrize(("name", "loads"), [("litert", [320]), ("delegate", [320, 224, 512, 320])])
+def test_on_the_cpu_a_doors_probes_use_the_running_network_and_find_what_their_own_would(name, loads):
+    runner, backend = watched(name)
+    family, history = bundled_families()["stride-door"], History(from_above(2), from_above(1.9), background(SIZE))
+    for size, turns, probe in [(320, 0, False), (224, 0, True), (512, 0, True), (320, 1, True), (320, 0, False)]:
+        combo = Combo(name=f"stride-door@{size}", family=family.name, size=size, threshold=0.4)
+        asked = Job(family, combo, Frame(1, 0.0, 0.0, SIZE, history.now), history, turns, probe=probe)
+        found, alone = (each.run(asked).detections for each in (runner, Runner()))
+        assert found.boxes.tolist() == alone.boxes.tolist() != []
+    assert backend.loads == loads
 
 
 def test_a_band_and_its_whole_frame_stay_loaded_together():

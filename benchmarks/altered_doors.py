@@ -1,10 +1,10 @@
-"""The doors again: mirrored, rolled, dim, trembling, nearer, turned and walled. DOOR_CLIPS and DOORS apply."""
+"""The doors again: mirrored, rolled, dim, trembling, nearer, turned, walled and poor. DOOR_CLIPS and DOORS apply."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.doors import ALL, counted, doors_at_hand, table
-from benchmarks.doors.alterations import ALTERATIONS, Alteration, nearer, rolled
+from benchmarks.doors.alterations import ALTERATIONS, POOR_PICTURES, Alteration, nearer, rolled
 from benchmarks.doors.clips import Door
 from benchmarks.figures import OURS, Figure, Measured
 from sceneshift.artifact.file import bundled_artifact
@@ -28,6 +28,7 @@ def run(shared: Path) -> Iterator[Measured]:
             yield _found(door, "on its side and upside down", rolled(90), rolled(180))
             yield _found(door, "rolled by 45°", rolled(45))
             yield _found(door, "walled at the line", *walls)
+            yield _found(door, "noisy at night and coarsely compressed", *POOR_PICTURES)
 
 
 def _found(door: Door, how: str, *alterations: Alteration) -> Figure:

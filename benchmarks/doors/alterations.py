@@ -12,6 +12,7 @@ from sceneshift.values import Floats, Frame, Image, Size
 
 _ROLL_DEGREES, _ROLL_ZOOM = 10, 1.1
 _NEARER_ZOOM = 1.4
+_NOISE_LEVELS, _JPEG_QUALITY = 6, 15
 _WALL_COLOUR = (150, 160, 165)
 _TREMOR_RATES = (27.5, 17.5)  # radians a second, across and down
 
@@ -65,6 +66,19 @@ def _dim_grey(image: Image) -> Image:
     return np.asarray(cv2.cvtColor(cv2.LUT(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), levels), cv2.COLOR_GRAY2BGR))
 
 
+def _noisy_night(image: Image) -> Image:
+    """The picture seeds its own noise, so that runs repeat."""
+    grey = cv2.cvtColor(_dim_grey(image), cv2.COLOR_BGR2GRAY)
+    grain = np.random.default_rng(int(grey.sum())).normal(0, _NOISE_LEVELS, grey.shape)
+    return np.asarray(cv2.cvtColor((0.7 * grey + grain).clip(0, 255).astype(np.uint8), cv2.COLOR_GRAY2BGR))
+
+
+def _compressed(image: Image) -> Image:
+    encoded = cv2.imencode(".jpg", cv2.resize(image, None, fx=0.5, fy=0.5), (cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY))
+    return np.asarray(cv2.resize(np.asarray(cv2.imdecode(encoded[1], cv2.IMREAD_COLOR)), image.shape[1::-1]))
+
+
+POOR_PICTURES = Alteration(colours=_noisy_night), Alteration(colours=_compressed)
 ALTERATIONS = {
     "mirrored": Alteration(_mirror),
     f"rolled by {_ROLL_DEGREES}°": rolled(_ROLL_DEGREES, _ROLL_ZOOM),

@@ -285,8 +285,7 @@ class Pipeline:
             near = self._survey.of_interest(self._tracked) if self._tracks else ()
             self.selector.crowd.add_tracks(frame.captured, list(compress(self._tracks, near)), frame.size)
             colours = self._summaries.colours_of(frame) if self._analyser.needs_colours else None
-            thumbnail, settled = self._thumbnail_of(frame), self._survey.settled_door
-            if resemblance := self._analyser.add(frame.number, thumbnail, colours, settled=settled):
+            if resemblance := self._analyser.add(frame.number, self._thumbnail_of(frame), colours):
                 self.selector.observe_scene(resemblance)
 
     def _choose_combo(self) -> bool:

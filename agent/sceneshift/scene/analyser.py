@@ -67,14 +67,9 @@ class SceneAnalyser:
     def wants(self, number: int) -> bool:
         return number >= min(self._next_sample, self._window_end)
 
-    def add(
-        self, number: int, thumbnail: Image, colours: Floats32 | None = None, *, settled: bool = False
-    ) -> Resemblance | None:
-        """Answers when a window closes. A run's first frame is a window of its own, and so is the first after a cut.
-
-        The picture of a `settled` camera counts as the same, however much of it people fill.
-        """
-        standing, cut = self._standing_answer(thumbnail, colours, settled=settled), False
+    def add(self, number: int, thumbnail: Image, colours: Floats32 | None = None) -> Resemblance | None:
+        """Answers when a window closes. A run's first frame is a window of its own, and so is the first after a cut."""
+        standing, cut = self._standing_answer(thumbnail, colours), False
         if not standing:
             self._repeats_left = 0
             cut = self._sample(describe(thumbnail) if colours is None else np.append(describe(thumbnail), colours))
@@ -102,12 +97,10 @@ class SceneAnalyser:
         self._samples = [features] if cut else [*self._samples, features]
         return cut
 
-    def _standing_answer(self, thumbnail: Image, colours: Floats32 | None, *, settled: bool) -> Resemblance | None:
+    def _standing_answer(self, thumbnail: Image, colours: Floats32 | None) -> Resemblance | None:
         if not (self._last and self._repeats_left):
             return None
         picture, its_colours, answer = self._last
-        if settled:
-            return answer
         if (
             colours is not None
             and its_colours is not None

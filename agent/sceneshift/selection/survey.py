@@ -24,7 +24,6 @@ _BURST = 16.0  # probes in a row, so that the first person to pass is enough
 _EAGER_SHARE, _SHARE = 0.2, 0.015  # of the time: while something moves that may be unseen people, and otherwise
 _LONGEST_FRAMES = 2  # of the budget's; a size that takes longer is tried only if all do
 _VOTING_SCORE = 0.5
-_SETTLED_VOTE_SECONDS = 0.3  # the frames between show the same people, and there is no hurry
 _LEAST_PIXELS = 12  # of a probe's input; in fewer, a leaf looks like somebody
 _NOBODY = np.empty((0, 4))
 
@@ -44,7 +43,7 @@ class Survey:
         self._turnable = set(compress(artifact.combos, self._door)) if may_turn and selector.explores else set()
         self._thumbnails: deque[tuple[float, Image]] = deque(maxlen=2)
         self._movement: Movement | None = None
-        self._odd_frame, self._voted_at = False, 0.0
+        self._odd_frame = False
         self._next_size, self._credit, self._credited_at, self._eager = 0, _BURST, 0.0, False
 
     @property
@@ -74,11 +73,6 @@ class Survey:
     @property
     def settled_street(self) -> bool:
         return self._finder.sure and not self._selector.at_door
-
-    @property
-    def settled_door(self) -> bool:
-        """And a general detector runs. A specialist must be left as soon as its scene is."""
-        return self._finder.sure and self._selector.at_door and self._selector.combo in self._turnable
 
     @property
     def little_moves(self) -> bool:
@@ -127,10 +121,7 @@ class Survey:
         moving = self.movement().holds(found.boxes)
         if self._selector.combo in self._turnable:
             self._running_scores = found.scores[moving]
-        if self.settled_door and self._frame.captured - self._voted_at < _SETTLED_VOTE_SECONDS:
-            return
         if len(boxes := found.boxes[moving & (found.scores >= _VOTING_SCORE)]):
-            self._voted_at = self._frame.captured
             self._add_people(boxes, None)
 
     def probe(self, tracked: Floats) -> tuple[Combo, int] | None:

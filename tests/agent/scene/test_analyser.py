@@ -47,11 +47,11 @@ def test_projecting_in_int8_gives_what_the_stored_bases_do_as_floats(scene):
     assert SceneMatcher(scene).project(features) == pytest.approx(np.hstack(expected), abs=1e-5)
 
 
-def answers(scene, pictures, *, settled=False, **options):
+def answers(scene, pictures, **options):
     """For each window, the frame that closed it and whether its answer was worked out afresh."""
     analyser, given = SceneAnalyser(SceneMatcher(scene), LiveClock(), **options), {0: None}
     for number, grey in enumerate(pictures, 1):
-        if analyser.wants(number) and (answer := analyser.add(number, grey, settled=settled)):
+        if analyser.wants(number) and (answer := analyser.add(number, grey)):
             given[number] = answer
     return {number: given[number] is not given[before] for before, number in itertools.pairwise(given)}
 
@@ -66,13 +66,6 @@ def test_a_new_picture_is_analysed_in_the_window_where_it_appears(scene):
     grey = thumbnail(picture())
     fresh = answers(scene, [grey] * 80 + [255 - grey] * 40, may_repeat=True)
     assert fresh == {1: True, 30: True, 60: False, 90: True, 120: False}
-
-
-def test_a_settled_camera_is_analysed_in_one_window_of_five_however_busy_it_is(scene):
-    busy = [np.roll(thumbnail(picture()), 7 * number, 1) // (1 + number % 7) for number in range(330)]
-    assert all(answers(scene, busy, may_repeat=True).values())
-    fresh = answers(scene, busy, may_repeat=True, settled=True)
-    assert [number for number in fresh if fresh[number]] == [1, 30, 180, 330]
 
 
 @pytest.mark.parametrize("level", [0, 255])

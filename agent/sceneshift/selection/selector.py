@@ -22,6 +22,7 @@ from sceneshift.selection.effort import (
 )
 from sceneshift.selection.governor import Governor
 from sceneshift.selection.policy import Policy, PolicyName
+from sceneshift.selection.probes import LargerProbes, Retimings
 from sceneshift.selection.spot_checks import SpotChecks
 from sceneshift.values import Flags, Floats, Resemblance, Switch
 from sceneshift.values.family import Combo
@@ -32,14 +33,8 @@ _REVIEW_SECONDS = 0.5
 _SAME_PACE = 0.03  # a smaller change of cost is not worth ranking the combos again
 _FIRST_HOLD_SECONDS = 1.0
 _LONGEST_HOLD_SECONDS = 20.0
-_FIRST_RETIMING_SECONDS, _RETIMING_SECONDS = 3.0, 15.0  # of a combo that only its correction keeps from running
-_PROBE_SECONDS, _EAGER_PROBE_SECONDS = 10.0, 1.0  # the second while people are in view and few have been checked
-_PROBE_SHARE, _EAGER_PROBE_SHARE = 0.01, 0.08  # of the time, at most
-_PROBE_FRAMES = 2  # of the budget's; no probe takes longer
 _DEAR_SHARE = 0.33  # of the best combo's CPU on every frame
 _TOO_LARGE = 10.0  # points of error, for an input that is larger than is useful by a factor of e
-_PROBE_GAIN = 1.4  # a probe's input is at least this much larger than the running combo's
-_PROBE_SIZE = 640  # or the least that is so much larger; the next size would set the agent's peak of memory
 
 
 @dataclass(frozen=True)
@@ -75,9 +70,8 @@ class Selector:
         self._rate_step, self._cadence = 0, Cadence()
         self._started = False
         self._new_scene = self._cut = False
-        self._probed_at: float | None = None
-        self._probe_cost, self._spot_checks, self._checks_spots = 0.0, SpotChecks(), False
-        self._next_retimings = np.zeros(len(self._combos))
+        self._larger, self._retimings = LargerProbes(self._sizes), Retimings(len(self._combos))
+        self._spot_checks, self._checks_spots = SpotChecks(), False
         self._next_review = self._held_until = self._reviewed_at = 0.0
         self._reviewed_pace = (0.0, 0.0)
         self._stepped_up_at = -np.inf
@@ -234,11 +228,10 @@ class Selector:
         return self._combo_to_retime(time) or (None if idle else self._combo_for_small_people(time, eager=eager))
 
     def _combo_to_retime(self, time: float) -> Combo | None:
-        """A combo that was found slow is not run, so would never be found quick again once a burst of load had gone."""
+        """One that only its correction keeps from running."""
         if self._pinned is not None or self.over_budget:
             return None
-        for combo in np.flatnonzero(self._next_retimings <= time).tolist():
-            self._next_retimings[combo] = time + _RETIMING_SECONDS
+        for combo in self._retimings.due(time):
             costs, uncorrected = self.costs, self._governor.uncorrected_costs[combo] / self.duty
             if combo != self._current and costs[combo] > uncorrected:
                 costs[combo] = uncorrected
@@ -247,22 +240,11 @@ class Selector:
         return None
 
     def _combo_for_small_people(self, time: float, *, eager: bool) -> Combo | None:
-        """A small input hides the people who call for a large one."""
-        seconds, share = (_EAGER_PROBE_SECONDS, _EAGER_PROBE_SHARE) if eager else (_PROBE_SECONDS, _PROBE_SHARE)
-        if self._probed_at is None:
-            self._probed_at = time - 0.8 * seconds
-        if time - self._probed_at < max(seconds, self._probe_cost / share) or not self.explores:
+        if not (self.explores and self._larger.take_turn(time, eager=eager)) or self.over_budget:
             return None
-        self._probed_at, self._probe_cost = time, 0.0
-        costs = self.costs
-        able = (self._sizes >= _PROBE_GAIN * self.combo.size) & (costs * self.budget_fps <= _PROBE_FRAMES)
-        able &= self._general & self._policy.runnable
-        if self.over_budget or not able.any():
-            return None
-        able &= self._sizes <= max(_PROBE_SIZE, self._sizes[able].min())
-        chosen = int(np.where(able, self._policy.errors_on_small_people, np.inf).argmin())
-        self._probe_cost = costs[chosen]
-        return self._combos[chosen]
+        among, errors = self._general & self._policy.runnable, self._policy.errors_on_small_people
+        chosen = self._larger.choose(self._current, among, self.costs, self.budget_fps, errors)
+        return None if chosen is None else self._combos[chosen]
 
     def review(self, time: float) -> Switch | None:
         """Call after every frame; `time` is that frame's."""
@@ -305,7 +287,7 @@ class Selector:
         regretted = time - self._stepped_up_at < 3 * self._hold
         self._hold = min(2 * self._hold, _LONGEST_HOLD_SECONDS) if regretted else _FIRST_HOLD_SECONDS
         self._held_until, self._stepped_up_at = time + self._hold, -np.inf
-        self._next_retimings[self._current] = time + _FIRST_RETIMING_SECONDS
+        self._retimings.found_slow(self._current, time)
         detail = (
             f"{self.combo.name} needs {1e3 * costs[self._current]:.0f} ms of the {1e3 / self.budget_fps:.0f} allowed"
         )

@@ -12,7 +12,7 @@ from sceneshift.detectors.two_scales import fused
 from sceneshift.errors import BadInput
 from sceneshift.values import Detections, Flags, Floats, Image, Size
 from sceneshift.values.family import SCORE_FLOOR, Family, shaped_input
-from sceneshift.values.history import CHANGE_CHANNELS, History, with_changes
+from sceneshift.values.history import CHANGE_CHANNELS, History, door_input
 
 _STRIDES = (8, 16, 32)
 _COARSE_SHARE = 0.55  # of the size, for a second pass; it adds 30% to the pixels
@@ -74,7 +74,7 @@ class _Pass:
         return found
 
     def _people_in(self, pixels: Image, history: History | None, wanted: Flags | None) -> Detections:
-        pixels = with_changes(pixels, history) if self._takes_history else pixels
+        pixels = door_input(pixels, history) if self._takes_history else pixels
         strips = strips_for(wanted, self.input_size) if wanted is not None and self.network.takes_any_size else None
         pixels = strips.of(pixels) if strips else pixels
         outputs = self.network(np.bitwise_xor(pixels, 128).view(np.int8))

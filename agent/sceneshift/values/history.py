@@ -1,4 +1,4 @@
-"""What a fixed camera knows beyond one picture, and the two channels in which a network is told of it."""
+"""What a fixed camera knows beyond one picture, and the input in which the door detector is told of it."""
 
 from typing import NamedTuple
 
@@ -32,9 +32,12 @@ def changes_of(image: Image, history: History) -> Image:
     return np.asarray(cv2.resize(history.changes(), image.shape[1::-1]), np.uint8)
 
 
-def with_changes(image: Image, history: History | None) -> Image:
-    """The picture with the channels of `changes` after its own."""
-    height, width = image.shape[:2]
-    if history is None:
-        return np.asarray(cv2.merge([image, np.zeros((height, width, CHANGE_CHANNELS), np.uint8)]), np.uint8)
-    return np.asarray(cv2.merge([image, changes_of(image, history)]), np.uint8)
+def smoothed(image: Image) -> Image:
+    """People from above were learnt from smooth renderings, so grain and compression count against real ones."""
+    return np.asarray(cv2.medianBlur(image, 3), np.uint8)
+
+
+def door_input(image: Image, history: History | None) -> Image:
+    """The picture, smoothed, with the channels of `changes` after its own."""
+    changes = changes_of(image, history) if history else np.zeros((*image.shape[:2], CHANGE_CHANNELS), np.uint8)
+    return np.asarray(cv2.merge([smoothed(image), changes]), np.uint8)

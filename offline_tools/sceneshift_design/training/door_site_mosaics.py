@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from sceneshift.values import Floats, Image
-from sceneshift.values.history import CHANGE_CHANNELS, History
+from sceneshift.values.history import CHANGE_CHANNELS, History, smoothed
 from sceneshift_design.training.camera import degrade
 from sceneshift_design.training.mosaics import SEEN, WHOLE, Mosaic, paste
 from sceneshift_design.training.photos import Photo
@@ -27,7 +27,8 @@ class DoorSiteMosaics(SiteMosaics):
         people[:, WHOLE] = people[:, SEEN]
         changes = np.maximum(self._changes, History(tile, self._earlier, background).changes())
         changes *= bool(self._changes.any()) and self.random.random() >= WITHOUT_HISTORY
-        return Mosaic(np.dstack([degrade(self.random, self._relit(tile)), changes]), people.astype(np.float32))
+        picture = smoothed(degrade(self.random, self._relit(tile)))
+        return Mosaic(np.dstack([picture, changes]), people.astype(np.float32))
 
     def _cut(self, photo: Photo, warp: Floats, room: Floats) -> Image:
         unknown = np.zeros((1, 1, CHANGE_CHANNELS), np.uint8)

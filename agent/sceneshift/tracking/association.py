@@ -4,6 +4,7 @@ import numpy as np
 
 from sceneshift.tracking import nearby
 from sceneshift.tracking.appearance import APPEARANCE_LENGTH
+from sceneshift.tracking.kalman import VELOCITY
 from sceneshift.tracking.people import Observations, People
 from sceneshift.tracking.tuning import Tuning
 from sceneshift.values import Flags, Floats, Ints
@@ -11,6 +12,7 @@ from sceneshift.values import Flags, Floats, Ints
 Matches = dict[int, int]  # a person's index by the observation's
 
 _CLEAR_SHARE = 0.5  # of the gate; most true matches cost less
+_SHUFFLING_PACE = 0.3  # lengths a second, at which the way that somebody goes is half believed
 
 
 def associate(people: People, seen: Observations, threshold: float, tuning: Tuning) -> Matches:
@@ -24,6 +26,8 @@ def associate(people: People, seen: Observations, threshold: float, tuning: Tuni
         who, which = who[ones], which[others]
         looks = _appearance_distances(people.appearances.take(who, 1), seen.appearances.take(which, 1))
         costs += tuning.appearance_weight * np.fmax(looks, 0)  # a forgotten appearance, which is NaN, costs nothing
+        if tuning.backward_weight:
+            costs += tuning.backward_weight * _lengths_behind(states.take(ones, 1), boxes.take(others, 1))
         faint = weak[which]
         allowed = (costs < np.where(faint, min(tuning.weak_gate, most), most)).nonzero()[0]
         ranks = costs + most * (2 * faint + ~confirmed[who])
@@ -61,6 +65,13 @@ def without(wanted: Flags, taken: list[int]) -> Ints:
     left = wanted.copy()
     left[taken] = False
     return left.nonzero()[0]
+
+
+def _lengths_behind(states: Floats, boxes: Floats) -> Floats:
+    """Column by column. The next in a queue is as near as a box's own jumps, but is always where somebody came from."""
+    velocities, lengths = states[VELOCITY], states[2:4].max(0)
+    ways = velocities / (np.hypot(*velocities) + _SHUFFLING_PACE * lengths)
+    return np.asarray(np.maximum(((states[:2] - boxes[:2]) * ways).sum(0), 0) / lengths)
 
 
 def _appearance_distances(first: Floats, second: Floats) -> Floats:

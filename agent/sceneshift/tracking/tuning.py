@@ -21,6 +21,7 @@ class Tuning:
     weak_gate: float = 13.0
     uncertainty_weight: float = 0.8
     appearance_weight: float = 54.0
+    backward_weight: float = 0.0  # for a box that lies a whole length behind somebody who walks
     appearance_seconds: float = 1.7  # how fast a remembered appearance follows the person
     weak_noise_power: float = 2.2  # how much less a weak detection's box is trusted
     aspect_pull: float = 0.25  # how far a box's width is drawn to a walking person's, since limbs swing
@@ -52,6 +53,7 @@ def for_doors(street: Tuning) -> Tuning:
         # Narrow, so that a track goes on with its pixels, and is not handed back to the next in the queue.
         gate=11.0,
         weak_gate=6.5,
+        backward_weight=30.0,
         flow_noise=0.1,
         coast_seconds=0.3,
         coast_margin=0.07,  # or the flow would carry a shadow's box over the line with its owner

@@ -105,3 +105,15 @@ def test_a_middling_score_makes_a_track_at_a_door_unless_everybody_is_far(side, 
     tracker, found = Tracker(), Detections(np.array([[100.0, 100, side, side]]), np.array([0.5]))
     tracker.expect(door=True)
     assert any(tracker.update(index / 12, SIZE, found, 0.62) for index in range(6)) == tracked
+
+
+@pytest.mark.parametrize(("step", "taken"), [(6, 0.9), (-6, 0.9), (0, 0.7)])
+def test_of_two_near_boxes_a_walker_at_a_door_takes_the_one_ahead_and_not_the_next_in_the_queue(step, taken):
+    tracker, way = Tracker(), np.sign(step) or 1
+    tracker.expect(door=True)
+    for index in range(11):
+        top = 120 + step * index
+        tops, scores = ([top], [0.8]) if index < 10 else ([top - 22 * way, top + 28 * way], [0.7, 0.9])
+        found = Detections(np.array([(60, each, 120, 120) for each in tops], float), np.array(scores))
+        tracks = tracker.update(index / 25, SIZE, found, 0.5, glimpse=with_coats((60, top)))
+    assert [track.score for track in tracks if track.id == 1] == [taken]

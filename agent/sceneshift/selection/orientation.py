@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from sceneshift.selection.view import votes
 from sceneshift.values import Floats, Size
 from sceneshift.values.boxes import areas, centres, intersections
+from sceneshift.values.turns import turned_boxes, turned_size
 
 _SLENDER = 1.7  # a walker's length over their width, at least, when they are seen from the side
 _SUSPECTS = 6  # sightings that call for a trial, if they are most of those since the last
@@ -13,6 +15,7 @@ _LEAD = 2.0  # of the winner over the next
 # Above the threshold, on average. A street detector that barely sees a door's people must not take over there.
 _LEAST_MARGIN = 0.15
 _LEAST_FOUND, _PLACES_KEPT = 6, 60
+_REMEMBERED = 150  # votes
 # Under a fisheye, people in one part of the picture also lie one way. They do not all across it.
 _LEAST_SPREAD = 0.3
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 5.0, 3600.0
@@ -24,6 +27,7 @@ class Orientation:
     def __init__(self, turns: int = 0) -> None:
         self.turns = turns  # quarter turns that set the picture upright
         self._sightings = self._suspects = 0
+        self._door_leads = [0.0, 0.0]  # votes for a door less those for a street, after an even and an odd turn
         self._probes: int | None = None  # of the trial under way
         self._found: list[list[tuple[float, float]]] = []  # for each turn: scores above the threshold, and places
         self._leader: tuple[int, list[float]] = turns, []  # the turn that has lately won, and its places
@@ -36,9 +40,12 @@ class Orientation:
             self._probes, self._found = 0, [[], [], [], []]
         return None if self._probes is None else self._probes % 4
 
-    def add_sightings(self, time: float, boxes: Floats, upright_tracks: Floats) -> None:
+    def add_sightings(self, time: float, boxes: Floats, upright_tracks: Floats, size: Size) -> None:
         """The door detector's moving people, and the boxes of those whom a street detector is tracking."""
         self._served |= len(upright_tracks) > 0
+        for turns, lead in enumerate(self._door_leads):
+            cast = votes(turned_boxes(boxes, size, turns), turned_size(size, turns))[:, 0]
+            self._door_leads[turns] = lead * (1 - 1 / _REMEMBERED) ** len(cast) + 2 * np.count_nonzero(cast) - len(cast)
         if self._probes is not None or time < self._paused_until:
             return
         slender = boxes[:, 2:].max(1) > _SLENDER * boxes[:, 2:].min(1)
@@ -65,7 +72,9 @@ class Orientation:
         best = int(merits.argmax())
         leader, earlier = self._leader
         weak = merits[best] < _LEAST_MARGIN * max(len(self._found[best]), _ROUNDS)
-        if weak or (best != self.turns and merits[best] < _LEAD * np.sort(merits)[-2]):
+        # A street detector also finds some of a slanting door's people, once they are upright, but misses most.
+        door = self._door_leads[best % 2] > 0
+        if weak or (best != self.turns and (door or merits[best] < _LEAD * np.sort(merits)[-2])):
             if self.turns and self._served:  # one unclear trial does not undo a turn, but the next may come soon
                 self._served, self._pause = False, _FIRST_PAUSE_SECONDS
                 return self.turns

@@ -187,7 +187,7 @@ class Survey:
         walkers = _NOBODY if street_tracks is None else street_tracks
         # While the door detector is surest of the picture as it is, no turn would show a street.
         if self._may_turn and (street_tracks is not None or self._door_turn.turns):
-            self._orientation.add_sightings(self._frame.captured, boxes, walkers)
+            self._orientation.add_sightings(self._frame.captured, boxes, walkers, self._frame.size)
         if self._orientation.turns:
             return  # lying on their sides, they would pass for people seen from above
         if self._area.masks:

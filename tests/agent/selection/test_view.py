@@ -91,7 +91,8 @@ def test_only_boxes_with_movement_in_them_are_heard():
 
 def turns_after_trial(found_by_turn, orientation=None, time=0, *, suspected=True, margin=0.2):
     orientation = orientation or Orientation()
-    orientation.add_sightings(time, boxes(*[(100, 100, 110, 40)] * 6 * suspected).reshape(-1, 4), NOBODY)
+    lying = (100, 100, 110, 40) if max(found_by_turn, default=1) % 2 else (100, 100, 40, 110)
+    orientation.add_sightings(time, boxes(*[lying] * 6 * suspected).reshape(-1, 4), NOBODY, SIZE)
     assert orientation.wanted(time) is not None
     while (turns := orientation.wanted(time)) is not None:
         people = boxes(*[(left, 100, 40, 110) for left in found_by_turn.get(turns, ())]).reshape(-1, 4)
@@ -116,6 +117,13 @@ def test_a_door_on_its_side_keeps_the_door_detector_if_the_other_barely_sees_its
     assert turns_after_trial({3: (50, 300, 500)}, margin=0.09) == 0
 
 
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_turned_door_stays_a_door_although_a_street_detector_finds_its_few_slender_people(turns):
+    orientation = Orientation()
+    orientation.add_sightings(0, boxes(*[(100, 100, 110, 100)] * 12), NOBODY, SIZE)
+    assert turns_after_trial({turns: (50, 300, 500)}, orientation) == 0
+
+
 @pytest.mark.parametrize(("second", "turns"), [({2: (500,)}, 2), ({2: (120,)}, 0), ({1: (500,)}, 0)])
 def test_lone_walkers_turn_the_picture_once_they_have_agreed_in_different_places(second, turns):
     assert turns_after_trial({2: (100,)}, orientation := Orientation()) == 0
@@ -130,7 +138,7 @@ def test_a_turned_picture_outlasts_one_trial_without_anybody_and_a_narrow_win():
 
 def test_walkers_who_are_being_tracked_raise_no_suspicion():
     orientation = Orientation()
-    orientation.add_sightings(0, boxes(*[WALKER] * 8), boxes(WALKER))
+    orientation.add_sightings(0, boxes(*[WALKER] * 8), boxes(WALKER), SIZE)
     assert orientation.wanted(0) is None
 
 

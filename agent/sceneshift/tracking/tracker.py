@@ -24,7 +24,7 @@ _WALKING_ASPECT = 0.36
 _NEAR_SIDE = 0.15  # a box's longer side, over the root of the frame's area
 _STANDING_PACE = 0.3  # of a box's longer side in a second
 _LASTING_MOTION = 0.75  # the share of the camera's latest motion that is expected to go on
-_SURE_FLOW_SECONDS, _USEFUL_FLOW_SECONDS, _LONGEST_FLOW_SECONDS = 0.08, 0.18, 0.3  # between two frames
+_SURE_FLOW_SECONDS, _LONGEST_FLOW_SECONDS = 0.08, 0.3  # between two frames
 _SUCCESSOR_SECONDS, _SUCCESSOR_COVER = 0.15, 0.5
 _LONGEST_GAP_SECONDS = 2.0  # beyond its memory, a track outlives no pause between frames longer than this
 
@@ -176,7 +176,7 @@ class Tracker:
     def _recognise(self, seen: Observations, elapsed: float, threshold: float) -> list[int]:
         """Updates the people who are seen again. Returns the strong observations that show none of them."""
         people, tuning, time = self._people, self._tuning, self._time
-        if tuning.flow_noise and elapsed > _USEFUL_FLOW_SECONDS:  # a door's narrow gates rely on the flow
+        if tuning.flow_noise and elapsed >= _LONGEST_FLOW_SECONDS:  # a door's narrow gates rely on the flow
             tuning = replace(tuning, gate=self._street.gate, weak_gate=self._street.weak_gate)
         matches = associate(people, seen, threshold, tuning) if len(people) and len(seen.scores) else {}
         spare = [index for index in (seen.scores >= threshold).nonzero()[0].tolist() if index not in matches]

@@ -90,7 +90,7 @@ class ArtifactUpdates:
         with self._lock:
             if ready is not self.running:
                 return
-            self._holding[camera] = not ready.pipelines[camera].selector.over_budget
+            self._holding[camera] = ready.pipelines[camera].selector.could_hold_budget
             if trial := self._trial:
                 misses = not all(self._holding.get(each, True) for each in self._held_before)
                 trial.observe(result.frame.captured)

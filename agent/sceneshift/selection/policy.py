@@ -8,7 +8,7 @@ import numpy as np
 from sceneshift.artifact.content import Artifact, Specialist
 from sceneshift.selection.adjustment import Adjustment
 from sceneshift.selection.experience import Experience, normalised
-from sceneshift.values import Floats, Floats32, Resemblance
+from sceneshift.values import Flags, Floats, Floats32, Resemblance
 
 PolicyName = Literal["weighted", "nearest", "euclidean"]
 
@@ -22,6 +22,8 @@ _SCENE_TRUST = 0.7  # the most weight that goes to the scenarios that look alike
 # Added to a crowd's size and pace: a walker from the side has the pixels of somebody from above who is half as tall.
 _SLENDERNESS = np.log([0.5, 1])
 _STAYING_REACH = 1.2  # a running specialist is left only this far out, so that a scene at its edge does not flap
+_LEAST_DOOR_SIZE = 224  # it counts a queue better at 5 frames a second than the size below does at 10
+_BLIND_POINTS = 20.0  # of error; a design for this camera may have given up fewer to hold its budget
 _WINDOW_WEIGHT = 0.35  # of the newest window in the belief; single windows are noisy
 
 
@@ -45,6 +47,7 @@ class Policy:
         self._away = 0.0  # from the design's own scenes, 0..1: the weight of the fallback
         self._adjustments = table.adjustments.to_numpy()
         self._radii = np.maximum([scenario.radius for scenario in scenarios], _LEAST_RADIUS)
+        self._sizes = np.array([combo.size for combo in artifact.combos])
         self._general_door_combos = artifact.general_door_combos
         # A design that knows only doors has one way to choose a size, whatever the view.
         self._only_doors = bool((self._fallback or self._own).doors.all())
@@ -124,6 +127,15 @@ class Policy:
         if self._fallback:
             expected += self._away * (self._fallback.expected_errors(latencies, self._crowd) - expected)
         return np.where(self.runnable, expected, np.inf)
+
+    def usable(self) -> Flags:
+        """Of the runnable. At a door, a street detector or a tiny input misses people at any frame rate."""
+        doors = self.runnable & self._artifact.door_combos & (self._sizes >= _LEAST_DOOR_SIZE)
+        if not (self.door and doors.any()) or self._name != "weighted":
+            return self.runnable
+        errors = self.expected_errors(np.zeros(len(doors)))
+        most = errors[doors].max() + _BLIND_POINTS * self.knows_camera
+        return np.asarray(doors | (errors < most))
 
     @property
     def errors_on_small_people(self) -> Floats32:

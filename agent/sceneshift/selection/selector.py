@@ -56,6 +56,7 @@ class Selector:
         self._requirements = requirements
         self._governor = Governor(artifact.profile, [combo.name for combo in artifact.combos])
         self._policy = Policy(artifact, requirements.policy)
+        self._usable = self._policy.usable()
         self._pinned = self._combos.index(artifact.combo_named(requirements.pinned)) if requirements.pinned else None
         self._current = self._cheapest(self._governor.costs) if self._pinned is None else self._pinned
         self._adapts = self._pinned is None and requirements.policy == "weighted"
@@ -162,8 +163,14 @@ class Selector:
 
     @property
     def over_budget(self) -> bool:
-        """Nothing fits, or the pinned combo does not."""
+        """Nothing that suits the view fits, or the pinned combo does not."""
         return bool(self.costs[self._current] * self.budget_fps > 1)
+
+    @property
+    def could_hold_budget(self) -> bool:
+        """If only with a combo that would miss a door's people."""
+        costs = self.costs[self._policy.runnable if self._pinned is None else self._pinned]
+        return bool(costs.min() * self.budget_fps <= 1)
 
     @property
     def costs(self) -> Floats:
@@ -184,7 +191,7 @@ class Selector:
     def options(self) -> tuple[Floats, Floats]:
         """The `duty` and the error of each combo that may run, at several rates that hold the budget."""
         costs, rates = self._governor.costs, {self.budget_fps, *rates_between(self.source_fps, self.budget_fps)[::2]}
-        allowed = np.flatnonzero(self._policy.runnable).tolist() if self._pinned is None else [self._pinned]
+        allowed = np.flatnonzero(self._usable).tolist() if self._pinned is None else [self._pinned]
         errors = [self._policy.expected_errors(felt_latencies(costs, rate, self.source_fps))[allowed] for rate in rates]
         return np.outer(list(rates), costs[allowed]).ravel(), np.nan_to_num(np.ravel(errors), posinf=100)
 
@@ -210,7 +217,7 @@ class Selector:
     def observe_scene(self, resemblance: Resemblance) -> None:
         before = self._policy.door
         self._policy.update(resemblance, self.crowd.signature, door=self._seems_door)
-        self._resemblance, self._new_scene = resemblance, True
+        self._resemblance, self._new_scene, self._usable = resemblance, True, self._policy.usable()
         self._cut |= resemblance.cut or before != self._policy.door
 
     def observe_view(self, height: float | None, *, door: bool) -> None:
@@ -318,7 +325,7 @@ class Selector:
         return Switch(previous, self.combo.name, reason, detail)
 
     def _cheapest(self, costs: Floats) -> int:
-        return int(np.where(self._policy.runnable, costs, np.inf).argmin())
+        return int(np.where(self._usable, costs, np.inf).argmin())
 
     def _rates(self) -> list[float]:
         needs = self._requirements
@@ -369,11 +376,11 @@ class Selector:
     def _fitting(self, costs: Floats, *, incumbent: bool) -> Flags:
         if self._pinned is not None:
             return np.asarray(np.arange(len(costs)) == self._pinned)
-        fits = (costs * self.budget_fps <= ENTRY_SHARE) & self._policy.runnable
-        fits[self._current] |= incumbent and self._policy.runnable[self._current]
+        fits = (costs * self.budget_fps <= ENTRY_SHARE) & self._usable
+        fits[self._current] |= incumbent and self._usable[self._current]
         if not fits.any():
             # A specialist costs what its general twin does, so there may be a choice even among the cheapest.
-            fits = (costs <= costs[self._cheapest(costs)]) & self._policy.runnable
+            fits = (costs <= costs[self._cheapest(costs)]) & self._usable
         return np.asarray(fits)
 
     def _best(self, costs: Floats, fits: Flags, *, incumbent: bool) -> int:

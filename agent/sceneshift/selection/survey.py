@@ -134,6 +134,8 @@ class Survey:
             return self._selector.combo, turns
         if self.settled_street:
             return None  # or a night of cars, cats and swaying trees would outvote the day's walkers
+        if self._selector.at_door and self._selector.over_budget:
+            return None  # no other size could run, and the gap in the frames would break tracks
         if not (self._has_credit() and (movement := self.movement())):
             return None
         near = movement.share > _NEAR_MOVEMENT

@@ -24,3 +24,30 @@ def test_peoples_height_picks_the_input_at_an_unknown_door_whichever_the_rendere
     selector.observe_view(height, door=True)
     selector.review(0)
     assert selector.combo.size == size
+
+
+def on_slow_board(path, slowdown, *, door, pinned=None):
+    artifact = load_artifact(path).artifact
+    selector = Selector(artifact, Requirements(10, 25, effort="balanced", pinned=pinned))
+    selector.calibrate(slowdown * artifact.profile.latencies[selector.combo.name])
+    far = np.full(len(artifact.scene.scenarios), 50.0)
+    selector.observe_scene(Resemblance(far, far))
+    selector.review(0)
+    selector.observe_view(0.4, door=door)
+    selector.review(0.1)
+    return selector
+
+
+@pytest.mark.parametrize(
+    ("path", "slowdown"), [(bundled_artifact(), 32), (bundled_artifact(), 45), (commercial_artifact(), 60)]
+)
+def test_a_slow_board_misses_its_budget_at_a_door_rather_than_go_blind_and_holds_it_on_a_street(path, slowdown):
+    door, street = (on_slow_board(path, slowdown, door=each) for each in (True, False))
+    assert door.artifact.family_of(door.combo).takes_history
+    assert (door.combo.size, door.over_budget, street.over_budget) == (224, True, False)
+    assert door.could_hold_budget  # so an artifact that brings the door detector passes its trial
+
+
+@pytest.mark.parametrize(("slowdown", "pinned"), [(200, None), (45, "stride-door@224")])
+def test_no_budget_could_be_held_where_nothing_that_may_run_fits(slowdown, pinned):
+    assert not on_slow_board(bundled_artifact(), slowdown, door=True, pinned=pinned).could_hold_budget

@@ -9,6 +9,8 @@ from benchmarks.doors.clips import Door
 from benchmarks.figures import OURS, Figure, Measured
 from sceneshift.artifact.file import bundled_artifact
 
+_PI_ZERO_SLOWDOWN = 45
+
 
 def run(shared: Path) -> Iterator[Measured]:
     cameras = doors_at_hand()
@@ -21,6 +23,9 @@ def run(shared: Path) -> Iterator[Measured]:
     tallied = sum(total.tallied for total in totals)
     yield Figure("altered: crossings found", 100 * sum(total.found for total in totals) / tallied, "%", at_least=95)
     yield Figure("altered: extra crossings", 100 * sum(total.extra for total in totals) / tallied, "%", at_most=5)
+    slow = counted(tuple(cameras), bundled_artifact(), _PI_ZERO_SLOWDOWN, None).score(ALL)
+    name = f"unaltered, at slowdown {_PI_ZERO_SLOWDOWN}: crossings found"
+    yield Figure(name, 100 * slow.found / slow.tallied, "%", detail=f"{slow}, of {slow.tallied}; as on a Pi Zero 2 W")
     for door in cameras:
         if door.judged_by == "centre":  # where feet count, a zoom, a turn or a wall would hide them
             walls = Alteration(wall=door.points), Alteration(wall=(door.points[1], door.points[0]))

@@ -25,6 +25,7 @@ from sceneshift_design.training.photos import read_photos
 from sceneshift_design.training.stage import NOW, Layer, Stage, turn
 
 SIZE, FPS, FRAMES = (480, 352), 15, 150
+_STREET_SIZE = (960, 704)  # more than any input, or the table would find no gain in the large ones
 _STEPS_CYCLE = 1.4  # metres
 # A street detector loses people who are drawn over a busy photograph, and the table would overstate its errors.
 _PAVEMENT_LEVEL, _PAVEMENT_SHARE = 150, 0.65
@@ -67,7 +68,8 @@ def film(
     setting: Setting, scenery: Image, bodies: Sequence[Body], fabrics: Sequence[Image], random: Generator
 ) -> Iterator[tuple[Image, Floats]]:
     """Each frame, with rows of id, left, top, width, height and whether to score the box."""
-    focal, centre = SIZE[0] / 1.6, np.divide(SIZE, 2)
+    size = _STREET_SIZE if setting.street else SIZE
+    focal, centre = size[0] / 1.6, np.divide(size, 2)
     mounting, light = (
         Mounting(setting.clearance, focal, centre + np.array([0, setting.tilt * focal])),
         Light.any(random),
@@ -84,7 +86,7 @@ def film(
         )
         for number in range(setting.walkers)
     ]
-    floor = cast(Image, cv2.resize(scenery, SIZE))
+    floor = cast(Image, cv2.resize(scenery, size))
     if setting.street:
         floor = cast(
             Image, cv2.convertScaleAbs(floor, alpha=1 - _PAVEMENT_SHARE, beta=_PAVEMENT_SHARE * _PAVEMENT_LEVEL)

@@ -12,7 +12,7 @@ from sceneshift.detectors.two_scales import fused
 from sceneshift.errors import BadInput
 from sceneshift.values import Detections, Flags, Floats, Image, Size
 from sceneshift.values.family import SCORE_FLOOR, Family, shaped_input
-from sceneshift.values.history import CHANGE_CHANNELS, History, door_input
+from sceneshift.values.history import CHANGE_CHANNELS, History, smoothed, with_changes
 
 _STRIDES = (8, 16, 32)
 _COARSE_SHARE = 0.55  # of the size, for a second pass; it adds 30% to the pixels
@@ -30,12 +30,19 @@ class Stride:
         return Stride(self._family, size, frame_size, lambda _: next(networks))
 
     def __call__(
-        self, image: Image, history: History | None = None, wanted: Flags | None = None, *, mirrored: bool = False
+        self,
+        image: Image,
+        history: History | None = None,
+        wanted: Flags | None = None,
+        *,
+        mirrored: bool = False,
+        sharp: bool = False,
     ) -> Detections:
-        """The network sees the picture in a mirror if that is asked for. The boxes are in the picture as it is."""
+        """The options are a `Job`'s. The boxes are in the picture as it is."""
         if wanted is not None and not wanted.any():
             return replace(Detections.none(), partial=True)
         pixels = self._fine.resized(image)
+        pixels = smoothed(pixels) if self._family.takes_history and not sharp else pixels
         found = self._fine(pixels, history, wanted, mirrored=mirrored)
         if not self._coarse:
             return found
@@ -74,7 +81,7 @@ class _Pass:
         return found
 
     def _people_in(self, pixels: Image, history: History | None, wanted: Flags | None) -> Detections:
-        pixels = door_input(pixels, history) if self._takes_history else pixels
+        pixels = with_changes(pixels, history) if self._takes_history else pixels
         strips = strips_for(wanted, self.input_size) if wanted is not None and self.network.takes_any_size else None
         pixels = strips.of(pixels) if strips else pixels
         outputs = self.network(np.bitwise_xor(pixels, 128).view(np.int8))

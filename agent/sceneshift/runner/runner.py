@@ -48,10 +48,13 @@ def detect_with_appearances(
     wanted: Flags | None = None,
     *,
     mirrored: bool = False,
+    sharp: bool = False,
 ) -> Detections:
     """Only a Stride family takes more than the image, and only one that takes a history may be given one."""
-    plain = history is None and wanted is None and not mirrored
-    found = detector(image) if plain else cast("Stride", detector)(image, history, wanted, mirrored=mirrored)
+    plain = history is None and wanted is None and not (mirrored or sharp)
+    found = (
+        detector(image) if plain else cast("Stride", detector)(image, history, wanted, mirrored=mirrored, sharp=sharp)
+    )
     return replace(found, appearances=appearances_of(image, found.boxes))
 
 
@@ -108,7 +111,9 @@ class Runner:
                     history = job.history and History(*(turned_image(each, job.turns) for each in job.history))
                     image = turned_image(job.frame.image, job.turns)
                     detector = loaded.detector_for(_key_of(job))
-                    detections = detect_with_appearances(detector, image, history, wanted, mirrored=job.mirrored)
+                    detections = detect_with_appearances(
+                        detector, image, history, wanted, mirrored=job.mirrored, sharp=job.sharp
+                    )
                     loaded.has_run = True
                     return JobResult(job, detections, time.monotonic() - began - detections.reshaping_seconds)
             except RuntimeError as error:

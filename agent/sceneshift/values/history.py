@@ -37,7 +37,7 @@ def smoothed(image: Image) -> Image:
     return np.asarray(cv2.medianBlur(image, 3), np.uint8)
 
 
-def door_input(image: Image, history: History | None) -> Image:
-    """The picture, smoothed, with the channels of `changes` after its own."""
+def with_changes(image: Image, history: History | None) -> Image:
+    """The picture with the channels of `changes` after its own."""
     changes = changes_of(image, history) if history else np.zeros((*image.shape[:2], CHANGE_CHANNELS), np.uint8)
-    return np.asarray(cv2.merge([smoothed(image), changes]), np.uint8)
+    return np.asarray(cv2.merge([image, changes]), np.uint8)

@@ -19,6 +19,7 @@ class Job:
     wanted: Flags | None = None  # a thumbnail's pixels, before the turns; a detector may leave out the rest
     mirrored: bool = False  # for a Stride family: its network sees a mirror image, which the boxes do not show
     probe: bool = False  # it is for this frame only
+    sharp: bool = False  # for a family that takes a history: its picture is not smoothed
 
 
 @dataclass(frozen=True)

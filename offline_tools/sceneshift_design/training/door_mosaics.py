@@ -14,7 +14,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sceneshift.values import Floats, Image, Size
-from sceneshift.values.history import History, door_input
+from sceneshift.values.history import History, with_changes
 from sceneshift_design.training import clutter
 from sceneshift_design.training.camera import degrade, relight
 from sceneshift_design.training.figures import Figure, Sight
@@ -103,7 +103,7 @@ class DoorMosaics(Mosaics):
         pictures = relight(random, stage.pictures.reshape(-1, width, 3))
         pictures = clutter.expose(pictures, random) if random.random() < 0.3 else pictures
         history = History(*degrade(random, pictures).reshape(3, height, width, 3))
-        return Mosaic(door_input(history.now, history if known else None), people.astype(np.float32))
+        return Mosaic(with_changes(history.now, history if known else None), people.astype(np.float32))
 
     def _view(self, room: Floats) -> tuple[Photo, float, Floats, float]:
         """Around somebody at any size, and often so near that only their head and shoulders fit."""

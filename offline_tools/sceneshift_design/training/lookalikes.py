@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sceneshift.values import Floats, Image
-from sceneshift.values.history import door_input
+from sceneshift.values.history import with_changes
 from sceneshift_design.training.export import Model
 from sceneshift_design.training.flatbuffer import tflite_of
 from sceneshift_design.training.graph import BOXES, SCORES, operations_of
@@ -44,7 +44,7 @@ def find_lookalikes(weights: Weights, photos: list[Photo], random: Generator) ->
             zoom = side / min(size)
             corner = random.random() * (size - min(size))
             square = cast(Image, cv2.warpAffine(photo.image, np.c_[np.eye(2), -corner] * zoom, (side, side)))
-            outputs = model(door_input(square, None) if weights.shape.history else square)
+            outputs = model(with_changes(square, None) if weights.shape.history else square)
             for stride, scores, boxes in zip(STRIDES, SCORES, BOXES, strict=True):
                 cell = int(outputs[scores].argmax())
                 if (score := float(outputs[scores][cell, 0])) >= LOWEST_SCORE:

@@ -317,3 +317,11 @@ def test_snow_that_only_a_larger_combo_takes_for_people_starts_no_track_when_tha
         follow_up(pipeline, runner)
     assert artifact.combo_named(results[-1].combo).size > 416
     assert not any(result.tracks for result in results)
+
+
+def test_the_door_detector_sees_a_sharp_picture_only_until_a_door_is_found(artifact):
+    _, results = play(artifact, from_above, 3.5, runner=(runner := Noting()))
+    found = next(result.frame.number for result in results if result.view.door)
+    jobs = [job for job in runner.jobs if job.family.takes_history and job.history]
+    assert {job.sharp for job in jobs if job.frame.number < found} == {True}
+    assert {job.sharp for job in jobs if job.frame.number > found} == {False}

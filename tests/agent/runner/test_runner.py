@@ -2,6 +2,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import cv2
 import msgspec
 import numpy as np
 import pytest
@@ -11,8 +12,8 @@ from sceneshift.detectors.kinds import bundled_families
 from sceneshift.runner.runner import Runner
 from sceneshift.tracking.appearance import APPEARANCE_LENGTH
 from sceneshift.values import Frame
-from sceneshift.values.family import Combo
-from sceneshift.values.history import History
+from sceneshift.values.family import Combo, shaped_input
+from sceneshift.values.history import History, smoothed
 from sceneshift.values.jobs import Job
 from sceneshift.values.turns import turned_boxes, turned_image, turned_size
 from tests.support.networks import found_all
@@ -211,3 +212,18 @@ def test_two_threads_that_share_a_network_get_their_own_answers():
     for thread in threads:
         thread.join()
     assert answers == [100 * [boxes] for boxes in expected]
+
+
+def test_the_door_detector_is_given_a_smoothed_picture_unless_the_job_is_sharp():
+    family, size = bundled_families()["stride-door"], shaped_input(320, SIZE)
+    combo = Combo(name="stride-door@320", family=family.name, size=320, threshold=0.4)
+    history = History(from_above(2), from_above(1.9), background(SIZE))
+    grainy = cv2.resize(history.now, size)
+    grainy[::3, ::3] //= 2
+
+    def scores(image, **options):
+        return (
+            Runner().run(Job(family, combo, Frame(1, 0, 0, size, image), history, **options)).detections.scores.tolist()
+        )
+
+    assert scores(grainy) == scores(smoothed(grainy), sharp=True) != scores(grainy, sharp=True)

@@ -4,7 +4,7 @@ import pytest
 
 from sceneshift.scene.background import Background
 from sceneshift.values import Frame
-from sceneshift.values.history import History, door_input
+from sceneshift.values.history import History, smoothed, with_changes
 from tests.support.scenes import room
 
 SIZE, FPS = (160, 120), 5
@@ -68,15 +68,15 @@ def test_a_history_stays_as_it_was_while_the_background_learns_on():
 
 @pytest.mark.parametrize(("earlier", "moved"), [(ROOM, True), (with_figure(), False)])
 def test_the_network_is_told_apart_what_is_new_what_moves_and_what_is_unknown(earlier, moved):
-    pixels = door_input(with_figure(), History(with_figure(), earlier, ROOM))
+    pixels = with_changes(with_figure(), History(with_figure(), earlier, ROOM))
     (new, moving), unchanged = pixels[65, 75, 3:], pixels[5, 5, 3]
     assert new > unchanged > 0
     assert (moving > unchanged) == moved
-    assert not door_input(ROOM, None)[..., 3:].any()
+    assert not with_changes(ROOM, None)[..., 3:].any()
 
 
-def test_the_network_sees_an_outline_as_it_is_but_no_specks():
+def test_smoothing_keeps_an_outline_and_removes_specks():
     clean = cv2.rectangle(np.full_like(ROOM, 140), (60, 0), (89, 119), (10, 10, 10), cv2.FILLED)
     specked = clean.copy()
     specked[2::5, 2::5] = 255
-    np.testing.assert_array_equal(door_input(specked, None)[..., :3], clean)
+    np.testing.assert_array_equal(smoothed(specked), clean)

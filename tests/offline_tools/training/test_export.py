@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from sceneshift.errors import BadInput
-from sceneshift.values.history import door_input
+from sceneshift.values.history import with_changes
 from sceneshift_design.training.export import Model, check, export, sample_tensors
 from sceneshift_design.training.flatbuffer import tflite_of
 from sceneshift_design.training.graph import OUTPUTS, Convolution, operations_of
@@ -59,7 +59,7 @@ def test_the_check_refuses_a_badly_calibrated_model(stride_s, pictures):
 @pytest.mark.parametrize("name", SHAPES)
 def test_a_bundled_model_is_the_export_of_its_bundled_weights(name, pictures):
     weights = load_weights(BUNDLED / f"{name}.npz")
-    inputs = [door_input(picture, None) if weights.shape.history else picture for picture in pictures[:6]]
+    inputs = [with_changes(picture, None) if weights.shape.history else picture for picture in pictures[:6]]
     agreement = check((BUNDLED / f"{name}.tflite").read_bytes(), tflite_of(operations_of(weights)), inputs)
     assert weights.shape == SHAPES[name]
     assert agreement.score_error < 0.03

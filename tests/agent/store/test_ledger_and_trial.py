@@ -125,16 +125,16 @@ def test_only_time_on_frames_counts_towards_a_trial():
 
 @pytest.mark.parametrize("predecessor_held_it", [False, True])
 def test_the_budget_is_demanded_only_if_the_artifact_before_held_it(predecessor_held_it):
-    def ready(name, over_budget):
+    def ready(name, holds):
         loaded = SimpleNamespace(id=name, artifact=SimpleNamespace(families=()))
         return ReadyArtifact(
-            loaded, [SimpleNamespace(selector=SimpleNamespace(over_budget=over_budget))], name == "new"
+            loaded, [SimpleNamespace(selector=SimpleNamespace(could_hold_budget=holds))], name == "new"
         )
 
     def show(artifact, time):
         updates.count(artifact, 0, SimpleNamespace(frame=SimpleNamespace(captured=time), detected=True))
 
-    old, new, verdicts = ready("old", not predecessor_held_it), ready("new", True), {}
+    old, new, verdicts = ready("old", predecessor_held_it), ready("new", False), {}
     changes = iter([Change("flashed", "old", "on trial", new), None])
     updater = SimpleNamespace(next_change=changes.__next__, judge=verdicts.__setitem__)
     runner = SimpleNamespace(keep_only=repr, pacer=SimpleNamespace(duty=1))

@@ -157,7 +157,7 @@ class Pipeline:
         # Somebody near needs the whole frame, since few of their boxes pick the view and the size.
         area = self._active.moving(self._survey.movement()) if self._active and self._survey.little_moves else None
         job = self._job(trial[0], self._frame, area, trial[1])
-        # Smoothing also raises the scores of parts of people and of animals, which would vote a street into a door.
+        # Smoothed, a street with near walkers gets enough votes to pass for a door.
         return replace(job, probe=True, sharp=job.family.takes_history and not self.selector.at_door)
 
     def review(self, probe: JobResult | None) -> Job | None:

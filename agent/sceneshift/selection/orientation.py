@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sceneshift.selection.view import votes
+from sceneshift.selection.view import share_kept, votes
 from sceneshift.values import Floats, Size
 from sceneshift.values.boxes import areas, centres, intersections
 from sceneshift.values.turns import turned_boxes, turned_size
@@ -15,7 +15,6 @@ _LEAD = 2.0  # of the winner over the next
 # Above the threshold, on average. A street detector that barely sees a door's people must not take over there.
 _LEAST_MARGIN = 0.15
 _LEAST_FOUND, _PLACES_KEPT = 6, 60
-_REMEMBERED = 150  # votes
 # Under a fisheye, people in one part of the picture also lie one way. They do not all across it.
 _LEAST_SPREAD = 0.3
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 5.0, 3600.0
@@ -45,7 +44,7 @@ class Orientation:
         self._served |= len(upright_tracks) > 0
         for turns, lead in enumerate(self._door_leads):
             cast = votes(turned_boxes(boxes, size, turns), turned_size(size, turns))[:, 0]
-            self._door_leads[turns] = lead * (1 - 1 / _REMEMBERED) ** len(cast) + 2 * np.count_nonzero(cast) - len(cast)
+            self._door_leads[turns] = lead * share_kept(len(cast)) + 2 * np.count_nonzero(cast) - len(cast)
         if self._probes is not None or time < self._paused_until:
             return
         slender = boxes[:, 2:].max(1) > _SLENDER * boxes[:, 2:].min(1)

@@ -50,6 +50,11 @@ def votes(boxes: Floats, size: Size, street_tracks: Floats | None = None) -> Fla
     return np.asarray(np.column_stack([wide | near, wide | (near & (tops + heights > (1 - _EDGE) * size[1]))])[telling])
 
 
+def share_kept(new_votes: int) -> float:
+    """Of the weight of the earlier ones."""
+    return (1 - 1 / _REMEMBERED) ** new_votes
+
+
 def without_groups(boxes: Floats, street_tracks: Floats) -> Floats:
     """A box round several walkers is as wide as one round somebody who is seen from above."""
     held = intersections(boxes, street_tracks) > _HELD_SHARE * areas(street_tracks)
@@ -80,7 +85,7 @@ class ViewFinder:
     def add(self, time: float, boxes: Floats, size: Size, street_tracks: Floats | None = None) -> None:
         if not len(cast := votes(boxes, size, street_tracks)):
             return
-        kept = (1 - 1 / _REMEMBERED) ** len(cast)
+        kept = share_kept(len(cast))
         self._sightings, self._ayes = kept * self._sightings + len(cast), kept * self._ayes + cast.sum(0)
         self._seconds, self._seen_at = self._seconds + min(max(time - self._seen_at, 0), 1), time
         # One box may be a mistake, but a visitor is soon gone, and a street detector that tracks nobody is no loss.

@@ -44,7 +44,8 @@ def test_doctor_says_when_a_sub_stream_would_do_with_or_without_a_running_agent(
 
 def test_doctor_finds_every_fault_in_one_go_and_says_what_to_do(tmp_path):
     nobody = f"u:hunter2@127.0.0.1:{free_port()}"
-    settings = {"source": f"rtsp://{nobody}/a", "artifact": str(saved(small_artifact("a"), tmp_path)), "fps": 1000}
+    # A quick machine runs the smallest network at the highest `fps`, so one that takes twenty times as long is pinned.
+    settings = {"source": f"rtsp://{nobody}/a", "combo": "stride-m2@800", "fps": 1000}
     (tmp_path / "c.toml").write_text(toml(**settings, mqtt={"url": f"mqtt://{nobody}"}, serial={"port": "/dev/none"}))
     done = sceneshift("doctor", "--config", tmp_path / "c.toml")
     assert done.returncode == 1

@@ -298,8 +298,15 @@ def _speed(selection: SelectionSettings, findings: Findings, status: dict[str, A
         text = f"it gets {status['fps']:g} of {status['budget_fps']:g} fps, since it yields to the other cameras"
         return Finding("warn", "speed", text, "lower the cameras' `fps`, or raise this one's `priority`")
     if status and status["over_budget"]:
-        text = f"the agent gets {status['fps']:g} of {status['budget_fps']:g} fps, though alone {best}"
-        return Finding("warn", "speed", text, "look for heat, `cpu_share`, other programs or a large stream")
+        # It is on the cheapest combo that suits its view, which at a door is not the quickest of all.
+        running = status["combo"] if status["combo"] in seconds else quickest
+        alone = f"alone {running} reaches {1 / seconds[running]:.0f} fps"
+        text = f"the agent gets {status['fps']:g} of {status['budget_fps']:g} fps"
+        if seconds[running] * status["budget_fps"] > 1:
+            fix = "raise `threads`, or use a faster board; no quicker combo would see its people"
+            return Finding("warn", "speed", f"{text}, and even {alone}", fix)
+        fix = "look for heat, `cpu_share`, other programs or a large stream"
+        return Finding("warn", "speed", f"{text}, though {alone}", fix)
     return Finding("ok", "speed", f"{len(fitting)} of {len(seconds)} combos fit {budget:g} fps; {best}")
 
 

@@ -21,6 +21,7 @@ from sceneshift.counting.places import Line
 from sceneshift.counting.settings import CountingSettings
 from sceneshift.counting.tallies import Crossing
 from sceneshift.pipeline.assembly import build_pipeline
+from sceneshift.pipeline.pipeline import Pipeline
 from sceneshift.pipeline.steps import follow_up, track_frame
 from sceneshift.runner.runner import Runner
 from sceneshift.runtime.health_check import HealthCheck
@@ -70,7 +71,7 @@ def play(
         frames: Iterator[Frame] = iter(lambda: source.read(0), None)
         if alteration:
             frames = (replace(frame, image=alteration.image(frame)) for frame in frames)
-        for frame in _newest(frames, clock) if framing.live else frames:
+        for frame in _newest(frames, clock, pipeline) if framing.live else frames:
             began = time.thread_time()
             result = track_frame(pipeline, runner, frame)
             if result.detected:
@@ -94,8 +95,11 @@ def hota(path: Path, artifact: Artifact, slowdown: float | None = None) -> float
     return tally(compare(truth, play(path, None, artifact, slowdown).deliveries)).hota
 
 
-def _newest(frames: Iterator[Frame], clock: VirtualClock) -> Iterator[Frame]:
+def _newest(frames: Iterator[Frame], clock: VirtualClock, pipeline: Pipeline) -> Iterator[Frame]:
+    """As a camera's source does, it keeps back what the pipeline has not asked for, as while a scene is still."""
+    not_before = -math.inf
     for frame, following in itertools.pairwise(itertools.chain(frames, [None])):
-        if frame and (following.captured if following else math.inf) > clock.now():
+        if frame and frame.captured >= not_before and (following.captured if following else math.inf) > clock.now():
             clock.wait_until(frame.captured)
             yield frame
+            not_before = pipeline.demand.not_before

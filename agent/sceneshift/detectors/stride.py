@@ -72,16 +72,15 @@ class _Pass:
         return np.asarray(cv2.resize(image, self.input_size), np.uint8)
 
     def __call__(self, pixels: Image, history: History | None, wanted: Flags | None, *, mirrored: bool) -> Detections:
-        if not mirrored:
-            return self._people_in(pixels, history, wanted)
-        # Before the channels are merged, since OpenCV flips five of them many times more slowly than three.
-        history = history and History(*map(_mirrored, history))
-        found = self._people_in(_mirrored(pixels), history, None if wanted is None else np.fliplr(wanted))
-        found.boxes[:, 0] = self._frame_size[0] - found.boxes[:, 0] - found.boxes[:, 2]
+        if mirrored:  # before the channels are merged, since OpenCV flips five of them many times more slowly
+            pixels, wanted = np.asarray(cv2.flip(pixels, 1), np.uint8), None if wanted is None else np.fliplr(wanted)
+        pixels = with_changes(pixels, history, mirrored=mirrored) if self._takes_history else pixels
+        found = self._people_in(pixels, wanted)
+        if mirrored:
+            found.boxes[:, 0] = self._frame_size[0] - found.boxes[:, 0] - found.boxes[:, 2]
         return found
 
-    def _people_in(self, pixels: Image, history: History | None, wanted: Flags | None) -> Detections:
-        pixels = with_changes(pixels, history) if self._takes_history else pixels
+    def _people_in(self, pixels: Image, wanted: Flags | None) -> Detections:
         strips = strips_for(wanted, self.input_size) if wanted is not None and self.network.takes_any_size else None
         pixels = strips.of(pixels) if strips else pixels
         outputs = self.network(np.bitwise_xor(pixels, 128).view(np.int8))
@@ -94,10 +93,6 @@ class _Pass:
         boxes = np.hstack([corners, reach[:, :2] + reach[:, 2:]]) * self._to_source
         people = replace(strongest_by_vote(boxes, scores), reshaping_seconds=self.network.reshaping_seconds)
         return among_wanted(people, wanted, self._frame_size) if strips and wanted is not None else people
-
-
-def _mirrored(image: Image) -> Image:
-    return np.asarray(cv2.flip(image, 1), np.uint8)
 
 
 def _candidates(score_map: Tensor, box_map: Tensor, stride: int) -> tuple[Floats, Floats, Floats]:

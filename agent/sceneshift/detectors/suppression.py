@@ -15,7 +15,8 @@ _VOTER_IOU = 0.6
 
 def strongest(boxes: Floats, scores: Floats, iou: float = _SAME_PERSON_IOU) -> Detections:
     """Non-maximum suppression, best first."""
-    kept, dropped = np.split(np.array(cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), 0.0, iou), int), [MOST_PEOPLE])
+    best = np.array(cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), 0.0, iou), int)
+    kept, dropped = best[:MOST_PEOPLE], best[MOST_PEOPLE:]
     return Detections(boxes[kept], scores[kept], best_dropped=float(scores[dropped].max(initial=0)))
 
 

@@ -37,7 +37,7 @@ def smoothed(image: Image) -> Image:
     return np.asarray(cv2.medianBlur(image, 3), np.uint8)
 
 
-def with_changes(image: Image, history: History | None) -> Image:
-    """The picture with the channels of `changes` after its own."""
+def with_changes(image: Image, history: History | None, *, mirrored: bool = False) -> Image:
+    """The picture with the channels of `changes` after its own. If it is `mirrored`, they are made so too."""
     changes = changes_of(image, history) if history else np.zeros((*image.shape[:2], CHANGE_CHANNELS), np.uint8)
-    return np.asarray(cv2.merge([image, changes]), np.uint8)
+    return np.asarray(cv2.merge([image, cv2.flip(changes, 1) if mirrored else changes]), np.uint8)

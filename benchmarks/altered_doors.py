@@ -1,15 +1,16 @@
-"""The doors again: mirrored, rolled, dim, trembling, nearer, turned, walled and poor. DOOR_CLIPS and DOORS apply."""
+"""The doors again: mirrored, rolled, dim, trembling, near, far, turned, walled, poor. DOOR_CLIPS and DOORS apply."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.doors import ALL, counted, doors_at_hand, table
-from benchmarks.doors.alterations import ALTERATIONS, POOR_PICTURES, Alteration, nearer, rolled
+from benchmarks.doors.alterations import ALTERATIONS, POOR_PICTURES, Alteration, further, nearer, rolled
 from benchmarks.doors.clips import Door
 from benchmarks.figures import OURS, Figure, Measured
 from sceneshift.artifact.file import bundled_artifact
 
 _PI_ZERO_SLOWDOWN = 45
+_FURTHER_ZOOMS = (0.8, 0.6, 0.4)
 
 
 def run(shared: Path) -> Iterator[Measured]:
@@ -30,6 +31,7 @@ def run(shared: Path) -> Iterator[Measured]:
         if door.judged_by == "centre":  # where feet count, a zoom, a turn or a wall would hide them
             walls = Alteration(wall=door.points), Alteration(wall=(door.points[1], door.points[0]))
             yield _found(door, "from nearer", nearer(door.points))
+            yield _found(door, "from further", *map(further, _FURTHER_ZOOMS))
             yield _found(door, "on its side and upside down", rolled(90), rolled(180))
             yield _found(door, "rolled by 45°", rolled(45))
             yield _found(door, "walled at the line", *walls)

@@ -1,7 +1,7 @@
 """The same crossings as another camera might have shown them, so that no result rests on a few lucky frames."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -12,6 +12,7 @@ from sceneshift.values import Floats, Frame, Image, Size
 
 _ROLL_DEGREES, _ROLL_ZOOM = 10, 1.1
 _NEARER_ZOOM = 1.4
+_MARGIN_COLOUR = (90, 95, 100)
 _NOISE_LEVELS, _JPEG_QUALITY = 6, 15
 _WALL_COLOUR = (150, 160, 165)
 _TREMOR_RATES = (27.5, 17.5)  # radians a second, across and down
@@ -23,11 +24,13 @@ class Alteration:
     colours: Callable[[Image], Image] = lambda image: image
     tremor: float = 0.0  # of the picture's sides, either way
     wall: Segment | None = None  # it hides all on the right of this line
+    margin: tuple[int, int, int] | None = None  # the colour of what the picture no longer covers
 
     def image(self, frame: Frame) -> Image:
         warp = self.warp(frame.size)
         warp[:, 2] += self.tremor * np.sin(np.multiply(_TREMOR_RATES, frame.captured)) * frame.size
-        warped = cv2.warpAffine(frame.image, warp, frame.size, borderMode=cv2.BORDER_REPLICATE)
+        border = cv2.BORDER_CONSTANT if self.margin else cv2.BORDER_REPLICATE
+        warped = cv2.warpAffine(frame.image, warp, frame.size, borderMode=border, borderValue=self.margin or (0, 0, 0))
         if self.wall:
             start, end = np.multiply(self.wall, frame.size)
             far = (end - start) * sum(frame.size) / np.hypot(*(end - start))
@@ -50,6 +53,11 @@ def _mirror(size: Size) -> Floats:
 
 def rolled(degrees: float, zoom: float = 1) -> Alteration:
     return Alteration(lambda size: np.asarray(cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), degrees, zoom)))
+
+
+def further(zoom: float) -> Alteration:
+    """In a plain margin, since a smear of the picture's edge would move with whoever touches that."""
+    return replace(rolled(0, zoom), margin=_MARGIN_COLOUR)
 
 
 def nearer(line: Segment) -> Alteration:

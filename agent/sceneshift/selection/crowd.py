@@ -13,6 +13,7 @@ _STANDING_PACE = 0.3  # heights a second; keeps the logarithm from telling one s
 _LEAST_EVIDENCE = 1.0  # person-seconds
 _PROBE_WEIGHT = 5.0  # seconds that one probe speaks for
 _TRACKED_COVER = 0.5
+_MOST_SLENDER = 1.3  # the height of one person at a door, over their width
 _LEAST_MEAN_HEIGHT = 55  # pixels of an input; the street detectors have learnt few people under 45
 
 
@@ -22,6 +23,14 @@ def size_and_pace(boxes: Floats, velocities: Floats, size: Size) -> Floats:
     return np.log([heights / math.sqrt(size[0] * size[1]), np.hypot(*velocities.T) / heights + _STANDING_PACE]).T
 
 
+def door_lengths(boxes: Floats) -> Floats:
+    """Too small an input merges a slanting queue into tall boxes, which would pass for people large enough to suit it.
+
+    A wide box is taken as it is: that is somebody from straight above, whom too large an input would split in two.
+    """
+    return np.asarray(np.minimum(boxes[:, 2:].max(1), _MOST_SLENDER * boxes[:, 2]))
+
+
 def largest_useful_size(crowd: Floats | None, frame_pixels: float) -> float:
     """Of an input, on a street. Enlarging a frame adds no detail, so it helps only while people are too short."""
     needed = 0 if crowd is None or np.isnan(crowd[0]) else _LEAST_MEAN_HEIGHT / math.exp(crowd[0])
@@ -29,7 +38,8 @@ def largest_useful_size(crowd: Floats | None, frame_pixels: float) -> float:
 
 
 class CrowdStatistics:
-    def __init__(self) -> None:
+    def __init__(self, *, door: bool = False) -> None:
+        self._door = door
         self._sums, self._weights = np.zeros((2, 2))
         self._time: float | None = None
 
@@ -46,7 +56,7 @@ class CrowdStatistics:
             weight = min(elapsed, 1.0)
             self._sums *= math.exp(-weight / _MEMORY_SECONDS)
             self._weights *= math.exp(-weight / _MEMORY_SECONDS)
-            self._sums += weight * size_and_pace(rows[:, :4], rows[:, 4:], size).sum(0)
+            self._sums += weight * self._size_and_pace(rows[:, :4], rows[:, 4:], size).sum(0)
             self._weights += weight * len(rows)
 
     def expect(self, height: float) -> None:
@@ -57,5 +67,8 @@ class CrowdStatistics:
     def add_probe(self, boxes: Floats, tracked: Floats, size: Size) -> None:
         """Adds the people whom the running combo misses. One frame tells their size but not their pace."""
         missed = boxes[intersections(boxes, tracked).max(1, initial=0) < _TRACKED_COVER * areas(boxes)]
-        self._sums[0] += _PROBE_WEIGHT * size_and_pace(missed, np.zeros((len(missed), 2)), size)[:, 0].sum()
+        self._sums[0] += _PROBE_WEIGHT * self._size_and_pace(missed, np.zeros((len(missed), 2)), size)[:, 0].sum()
         self._weights[0] += _PROBE_WEIGHT * len(missed)
+
+    def _size_and_pace(self, boxes: Floats, velocities: Floats, size: Size) -> Floats:
+        return size_and_pace(np.c_[boxes[:, :3], door_lengths(boxes)] if self._door else boxes, velocities, size)

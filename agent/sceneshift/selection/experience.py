@@ -14,7 +14,8 @@ _SIZE_SPREAD = 0.22  # of the logarithm of the input size: about one step betwee
 _LUCK = 1.0  # points by which a combo's error may lie off its family's curve by chance; more is a real step
 _SIZES_FOR_A_CURVE = 5
 QUEUE_SIZE = 320  # the least input that keeps the people of a real queue apart
-_PERSON_SIZE = 90  # their relative height times the input's size; at this, real people are about 70 pixels tall
+# People's relative length times the input's size. A quarter less merges a real queue, and a half more splits a few.
+_PERSON_SIZE = 120
 _FAR_SIZE = 512  # the largest that the door detector has
 _TOO_SMALL = 19.0  # points of error, for an input that is smaller by a factor of e
 

@@ -222,7 +222,7 @@ class Selector:
 
     def observe_view(self, height: float | None, *, door: bool) -> None:
         """People of this height, as `Viewpoint` has it, have shown that the view is of another kind than it seemed."""
-        self._seems_door, self.crowd = door, CrowdStatistics()
+        self._seems_door, self.crowd = door, CrowdStatistics(door=door)
         if height:
             self.crowd.expect(height)
         if self._resemblance:

@@ -7,9 +7,11 @@ from itertools import compress
 
 import numpy as np
 
+from sceneshift.selection.crowd import door_lengths
 from sceneshift.selection.door_turn import DoorTurn
 from sceneshift.selection.orientation import Orientation
 from sceneshift.selection.selector import Selector
+from sceneshift.selection.street_check import StreetCheck
 from sceneshift.selection.view import Aim, Movement, ViewFinder, without_groups, without_slivers
 from sceneshift.selection.voters import CountedArea, Spots
 from sceneshift.values import Detections, Flags, Floats, Frame, Image, Polygon, View, Viewpoint
@@ -38,6 +40,7 @@ class Survey:
         self._finder, self._orientation, self._aim = ViewFinder(), Orientation(), Aim()
         self._spots, self._area, self._door_turn = Spots(), CountedArea(), DoorTurn()
         self._probes = selector.explores and bool(self._door.any())
+        self._street_check, self._may_check = StreetCheck(), self._probes and bool(self._street.any())
         self._may_turn = may_turn and selector.explores and bool(self._street.any())
         # A specialist has learnt its camera as it is.
         self._turnable = set(compress(artifact.combos, self._door)) if may_turn and selector.explores else set()
@@ -109,6 +112,7 @@ class Survey:
         self._frame, self._thumbnail, self._movement = frame, thumbnail, None
         self._odd_frame = not self._odd_frame
         self._running_scores: Floats = np.empty(0)  # of the door detector's moving boxes, if it may be turned
+        self._voters: Floats = _NOBODY  # of those boxes
         if self._finder.sure and self._aim.has_changed(frame.captured, thumbnail):
             self._finder, self._door_turn = ViewFinder(self._finder.view), DoorTurn(self._door_turn.turns)
         if not self._thumbnails or frame.captured - self._thumbnails[-1][0] >= _MOVEMENT_SECONDS:
@@ -130,6 +134,8 @@ class Survey:
             return None
         if (turns := self._orientation.wanted(self._frame.captured)) is not None:
             return (self._nearest(self._street, PROBE_SIZES[-1]), turns) if self.movement() else None
+        if self._checks_street():
+            return self._nearest(self._street, PROBE_SIZES[-1]), 0
         if (turns := self._door_turn.wanted(self._frame.captured, self._running_scores)) is not None:
             return self._selector.combo, turns
         if self.settled_street:
@@ -154,13 +160,25 @@ class Survey:
 
     def add_probe(self, done: JobResult, tracked: Floats) -> None:
         job = done.job
-        if not job.family.takes_history:
+        if not job.family.takes_history and self._orientation.wanted(self._frame.captured) is not None:
             self._add_turned_probe(done)
+        elif not job.family.takes_history:
+            found = done.detections.boxes[done.detections.scores >= job.combo.threshold]
+            self._street_check.add(self._frame.captured, self._voters, found, self._frame.size)
         elif job.turns == self.turns_for(job.combo):
             self._add_door_probe(done.turned_back(), job.combo.size, tracked)
         else:
             tried, seconds = done.detections.scores[self._moving(done)], self._selector.frame_cost
             self._door_turn.add_trial(self._frame.captured, job.turns, tried, self._running_scores, seconds)
+
+    def _checks_street(self) -> bool:
+        doubted = self._may_check and self._selector.at_door and self._finder.doubts_door
+        if not (
+            doubted and len(self._voters) and self._street_check.is_due(self._frame.captured) and self._has_credit()
+        ):
+            return False
+        self._credit -= 1
+        return True
 
     def _moving(self, done: JobResult) -> Flags:
         return self.movement().holds(done.turned_back().boxes)
@@ -197,12 +215,14 @@ class Survey:
         if self._area.places and self._finder.view:  # for a first guess, anybody will do
             boxes = boxes[self._area.near(boxes, self._frame.size)]
         before, boxes = self._finder.view, without_groups(without_slivers(boxes, self._frame.size), walkers)
-        self._finder.add(self._frame.captured, self._spots.with_votes_left(boxes), self._frame.size, street_tracks)
+        self._voters = self._spots.with_votes_left(boxes)
+        unproven = self._may_check and self._selector.at_door and not self._street_check.passed
+        self._finder.add(self._frame.captured, self._voters, self._frame.size, street_tracks, keep_door=unproven)
         if (seen := self._finder.view) and seen.door != bool(before and before.door):
-            # A door's first visitor is half out of the picture, and too large an input would split them in two.
-            lengths = boxes[:, 2:].max(1) if seen.door else boxes[:, 3]
+            lengths = door_lengths(boxes) if seen.door else boxes[:, 3]
             height = float(np.median(lengths)) / math.sqrt(math.prod(self._frame.size))
             self._selector.observe_view(height, door=seen.door)
+            self._street_check = StreetCheck()
 
     def _has_credit(self) -> bool:
         elapsed, self._credited_at = max(self._frame.captured - self._credited_at, 0), self._frame.captured

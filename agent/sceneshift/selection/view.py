@@ -11,7 +11,8 @@ from sceneshift.values.boxes import areas, hold_more_than, intersections, ious, 
 _UPRIGHT_WIDTH = 0.58  # of the height; a walker seen from the side is narrower
 _FLATTEST = 1.7  # of the height; a car or a dog is wider, and few people are, unless the picture cuts them
 _NEAR_HEIGHT = 0.55  # of the root of the frame's area
-_LARGE_HEIGHT, _TRACKED_IOU = 0.3, 0.4  # somebody so tall is near too, if a street detector misses them
+_LARGE_HEIGHT = 0.2  # of the same; a street detector that misses somebody so tall does not lack pixels
+_TRACKED_IOU = 0.4
 _LEAST_SIDE = 0.05  # of the same; a probe cannot make out the shape of somebody smaller
 _EDGE = 0.015  # of the frame; a box so close to its edge is cut by it
 _LARGE_AREA = 0.05  # of the frame; a smaller box that is cut says nothing of its person's shape
@@ -38,6 +39,10 @@ def without_slivers(boxes: Floats, size: Size) -> Floats:
     return boxes.compress(~cut.any(1) | (areas(boxes) > _LARGE_AREA * size[0] * size[1]), 0)
 
 
+def missed_by(street_boxes: Floats, boxes: Floats) -> Flags:
+    return np.asarray(ious(boxes, street_boxes).max(1, initial=0) < _TRACKED_IOU)
+
+
 def votes(boxes: Floats, size: Size, street_tracks: Floats | None = None) -> Flags:
     """(n, 2) for the telling boxes: whether each calls for the door detector, and whether it hides its feet."""
     boxes, side = without_slivers(boxes, size), (size[0] * size[1]) ** 0.5
@@ -46,7 +51,7 @@ def votes(boxes: Floats, size: Size, street_tracks: Floats | None = None) -> Fla
     telling = (np.maximum(widths, heights) > _LEAST_SIDE * side) & ~flat
     wide, near = widths > _UPRIGHT_WIDTH * heights, heights > _NEAR_HEIGHT * side
     if street_tracks is not None:
-        near |= (heights > _LARGE_HEIGHT * side) & (ious(boxes, street_tracks).max(1, initial=0) < _TRACKED_IOU)
+        near |= (heights > _LARGE_HEIGHT * side) & missed_by(street_tracks, boxes)
     return np.asarray(np.column_stack([wide | near, wide | (near & (tops + heights > (1 - _EDGE) * size[1]))])[telling])
 
 
@@ -82,7 +87,13 @@ class ViewFinder:
         contested = self.view and not self.view.door and self._ayes[0] > _DISSENT * self._sightings
         return self._sightings >= _SURE and self._seconds >= _SURE_SECONDS and not contested
 
-    def add(self, time: float, boxes: Floats, size: Size, street_tracks: Floats | None = None) -> None:
+    @property
+    def doubts_door(self) -> bool:
+        return bool(self.view and self.view.door and self._ayes[0] < self._sightings / 2)
+
+    def add(
+        self, time: float, boxes: Floats, size: Size, street_tracks: Floats | None = None, *, keep_door: bool = False
+    ) -> None:
         if not len(cast := votes(boxes, size, street_tracks)):
             return
         kept = share_kept(len(cast))
@@ -93,7 +104,7 @@ class ViewFinder:
             needed = np.where((self.view.door, not self.view.feet), _FROM_DOOR, _TO_DOOR) if self.view else 0.5
             door, footless = (self._ayes / self._sightings > needed).tolist()
             # The door detector is fair on a street, but a street detector is blind at a door.
-            door |= bool(self.view and self.view.door and self._seconds < _DOOR_SECONDS)
+            door |= bool(self.view and self.view.door and (keep_door or self._seconds < _DOOR_SECONDS))
             self.view = View(door, feet=not (door and footless))
 
 

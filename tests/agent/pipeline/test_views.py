@@ -264,7 +264,7 @@ def test_every_other_frame_is_seen_in_a_mirror_once_a_door_is_found(artifact):
     _, results = play(artifact, from_above, 3.5, runner=(runner := Noting()))
     found = next(result.frame.number for result in results if result.view.door)
     assert not any(job.mirrored for job in runner.jobs if job.frame.number < found)
-    later = {(job.frame.number % 2, job.mirrored) for job in runner.jobs if job.frame.number > found}
+    later = {(job.frame.number % 2, job.mirrored) for job in runner.jobs if job.frame.number > found and job.history}
     assert later == {(0, False), (1, True)}
 
 
@@ -325,3 +325,17 @@ def test_the_door_detector_sees_a_sharp_picture_only_until_a_door_is_found(artif
     jobs = [job for job in runner.jobs if job.family.takes_history and job.history]
     assert {job.sharp for job in jobs if job.frame.number < found} == {True}
     assert {job.sharp for job in jobs if job.frame.number > found} == {False}
+
+
+class BlindOnStreets(Runner):
+    """As at a steep door, where the door detector gives upright boxes and a street detector few."""
+
+    def run(self, job):
+        done = super().run(job)
+        return done if job.family.takes_history else dataclasses.replace(done, detections=Detections.none())
+
+
+def test_a_door_with_upright_people_is_not_left_for_a_detector_that_misses_them(artifact):
+    learnt = play(artifact, from_above, 3.5)[0].viewpoint
+    _, results = play(artifact, walkers_at, 8, learnt, runner=BlindOnStreets())
+    assert all(result.view.door for result in results)

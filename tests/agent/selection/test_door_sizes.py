@@ -5,12 +5,12 @@ from msgspec.structs import replace
 from sceneshift.artifact.arrays import Array
 from sceneshift.artifact.file import bundled_artifact, commercial_artifact, load_artifact
 from sceneshift.selection.selector import Requirements, Selector
-from sceneshift.values import Resemblance
+from sceneshift.values import Resemblance, Track
 
 
 @pytest.mark.parametrize("path", [bundled_artifact(), commercial_artifact()], ids=["bundled", "commercial"])
 @pytest.mark.parametrize("favoured", [160, 272, 512])
-@pytest.mark.parametrize(("height", "size"), [(0.4, 320), (0.22, 416), (0.125, 512), (0.06, 512)])
+@pytest.mark.parametrize(("height", "size"), [(0.4, 320), (0.29, 416), (0.125, 512), (0.06, 512)])
 def test_peoples_height_picks_the_input_at_an_unknown_door_whichever_the_rendered_films_favour(
     path, favoured, height, size
 ):
@@ -51,3 +51,22 @@ def test_a_slow_board_misses_its_budget_at_a_door_rather_than_go_blind_and_holds
 @pytest.mark.parametrize(("slowdown", "pinned"), [(200, None), (45, "stride-door@224")])
 def test_no_budget_could_be_held_where_nothing_that_may_run_fits(slowdown, pinned):
     assert not on_slow_board(bundled_artifact(), slowdown, door=True, pinned=pinned).could_hold_budget
+
+
+@pytest.mark.parametrize(
+    ("sides", "size"),
+    [
+        pytest.param((190, 240), 320, id="somebody near"),
+        pytest.param((125, 160), 416, id="a queue from further"),
+        pytest.param((125, 240), 416, id="two of it in one box"),
+        pytest.param((240, 125), 320, id="broad shoulders from straight above"),
+    ],
+)
+def test_a_box_round_a_queue_does_not_pass_for_somebody_near_who_needs_no_larger_input(sides, size):
+    selector = on_slow_board(bundled_artifact(), 1, door=True)
+    for second in range(40):
+        selector.crowd.add_tracks(second, [Track(1, (100, 100, *sides), (0, 50), 0.9)], (640, 480))
+    far = np.full(len(selector.artifact.scene.scenarios), 50.0)
+    selector.observe_scene(Resemblance(far, far))
+    selector.review(40)
+    assert selector.combo.size == size

@@ -13,6 +13,7 @@ _STANDING_PACE = 0.3  # heights a second; keeps the logarithm from telling one s
 _LEAST_EVIDENCE = 1.0  # person-seconds
 _PROBE_WEIGHT = 5.0  # seconds that one probe speaks for
 _TRACKED_COVER = 0.5
+_LONGEST_STEP = 0.5  # from the mean logarithm of size; at a door, no box of a probe counts as further off
 _MOST_SLENDER = 1.3  # the height of one person at a door, over their width
 _LEAST_MEAN_HEIGHT = 55  # pixels of an input; the street detectors have learnt few people under 45
 
@@ -67,7 +68,11 @@ class CrowdStatistics:
     def add_probe(self, boxes: Floats, tracked: Floats, size: Size) -> None:
         """Adds the people whom the running combo misses. One frame tells their size but not their pace."""
         missed = boxes[intersections(boxes, tracked).max(1, initial=0) < _TRACKED_COVER * areas(boxes)]
-        self._sums[0] += _PROBE_WEIGHT * self._size_and_pace(missed, np.zeros((len(missed), 2)), size)[:, 0].sum()
+        sizes = self._size_and_pace(missed, np.zeros((len(missed), 2)), size)[:, 0]
+        if self._door and self._weights[0]:  # or one speck or shadow would outweigh the few who have come through
+            mean = self._sums[0] / self._weights[0]
+            sizes = sizes.clip(mean - _LONGEST_STEP, mean + _LONGEST_STEP)
+        self._sums[0] += _PROBE_WEIGHT * sizes.sum()
         self._weights[0] += _PROBE_WEIGHT * len(missed)
 
     def _size_and_pace(self, boxes: Floats, velocities: Floats, size: Size) -> Floats:

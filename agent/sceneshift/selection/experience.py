@@ -17,7 +17,8 @@ QUEUE_SIZE = 320  # the least input that keeps the people of a real queue apart
 # People's relative length times the input's size. A quarter less merges a real queue, and a half more splits a few.
 _PERSON_SIZE = 120
 _FAR_SIZE = 512  # the largest that the door detector has
-_TOO_SMALL = 19.0  # points of error, for an input that is smaller by a factor of e
+_TOO_SMALL, _TOO_LARGE = 19.0, 6.0  # points of error, for an input that is smaller or larger by a factor of e
+_SPARE_STEP = 0.15  # of the logarithm of the size; about half the step between two sizes, and free of error
 
 
 class Experience:
@@ -64,8 +65,9 @@ class Experience:
             # The table tells which family suits the view, and what delay costs. People's size tells the rest.
             instant = self._averaged(self._table[:, :, 0], smooth=smooth)
             familys_best = np.where(self._same_door_family, instant, np.inf).min(1)
-            too_small = np.log(np.maximum(_least_size(crowd) / self._sizes, 1))
-            expected += np.where(np.isfinite(familys_best), familys_best - instant + _TOO_SMALL * too_small, 0)
+            steps = np.log(self._sizes / _suited_size(crowd))
+            misfit = _TOO_SMALL * np.maximum(-steps, 0) + _TOO_LARGE * np.maximum(steps - _SPARE_STEP, 0)
+            expected += np.where(np.isfinite(familys_best), familys_best - instant + misfit, 0)
         return expected
 
     def _averaged(self, errors: Floats | Floats32, *, smooth: bool) -> Floats:
@@ -97,7 +99,7 @@ def _luck(errors: Floats, sizes: Ints, families: Sequence[Flags]) -> Floats:
     return luck.clip(-_LUCK, _LUCK)
 
 
-def _least_size(crowd: Floats | None) -> float:
+def _suited_size(crowd: Floats | None) -> float:
     """At an unknown door. The table cannot tell, since its few rendered people are found at any size."""
     needed = 0 if crowd is None or np.isnan(crowd[0]) else _PERSON_SIZE / np.exp(crowd[0])
     return float(np.clip(needed, QUEUE_SIZE, _FAR_SIZE))

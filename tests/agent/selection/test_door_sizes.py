@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from sceneshift.artifact.arrays import Array
 from sceneshift.artifact.file import bundled_artifact, commercial_artifact, load_artifact
+from sceneshift.selection.crowd import CrowdStatistics
 from sceneshift.selection.selector import Requirements, Selector
 from sceneshift.values import Resemblance, Track
 
@@ -66,7 +67,29 @@ def test_a_box_round_a_queue_does_not_pass_for_somebody_near_who_needs_no_larger
     selector = on_slow_board(bundled_artifact(), 1, door=True)
     for second in range(40):
         selector.crowd.add_tracks(second, [Track(1, (100, 100, *sides), (0, 50), 0.9)], (640, 480))
+    assert size_after_review(selector, 40) == size
+
+
+def size_after_review(selector, time):
     far = np.full(len(selector.artifact.scene.scenarios), 50.0)
     selector.observe_scene(Resemblance(far, far))
-    selector.review(40)
-    assert selector.combo.size == size
+    selector.review(time)
+    return selector.combo.size
+
+
+@pytest.mark.parametrize(("probes", "size"), [(1, 320), (12, 512)])
+def test_one_speck_that_a_probe_finds_does_not_call_for_a_large_input_but_many_far_people_do(probes, size):
+    selector = on_slow_board(bundled_artifact(), 1, door=True)
+    selector.crowd.expect(0.5)
+    for _ in range(probes):
+        selector.crowd.add_probe(np.array([[9.0, 9, 20, 24]]), np.empty((0, 4)), (640, 480))
+    assert size_after_review(selector, 5) == size
+
+
+def test_the_largest_input_is_left_for_the_next_when_people_turn_out_to_be_nearer():
+    selector, sizes = on_slow_board(bundled_artifact(), 1, door=True), []
+    for time, height in ((5, 0.2), (10, 0.31)):
+        selector.crowd = CrowdStatistics(door=True)
+        selector.crowd.expect(height)
+        sizes.append(size_after_review(selector, time))
+    assert sizes == [512, 416]

@@ -11,8 +11,7 @@ from sceneshift.values.boxes import areas, hold_more_than, intersections, ious, 
 _UPRIGHT_WIDTH = 0.58  # of the height; a walker seen from the side is narrower
 _FLATTEST = 1.7  # of the height; a car or a dog is wider, and few people are, unless the picture cuts them
 _NEAR_HEIGHT = 0.55  # of the root of the frame's area
-_LARGE_HEIGHT = 0.2  # of the same; a street detector that misses somebody so tall does not lack pixels
-_TRACKED_IOU = 0.4
+_LARGE_HEIGHT, _TRACKED_IOU = 0.3, 0.4  # somebody so tall is near too, if a street detector misses them
 _LEAST_SIDE = 0.05  # of the same; a probe cannot make out the shape of somebody smaller
 _EDGE = 0.015  # of the frame; a box so close to its edge is cut by it
 _LARGE_AREA = 0.05  # of the frame; a smaller box that is cut says nothing of its person's shape

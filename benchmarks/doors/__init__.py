@@ -19,6 +19,7 @@ from benchmarks.peers.blobs import Blobs
 from benchmarks.peers.networks import YOLO_320, network
 from sceneshift.artifact.file import bundled_artifact, load_artifact
 from sceneshift.counting.agreement import Finding
+from sceneshift.counting.settings import CountingRules
 from sceneshift.selection.settings import SelectionSettings
 from sceneshift.values import View
 
@@ -60,6 +61,17 @@ def run(shared: Path) -> Iterator[Measured]:
     yield from _targets(rows, [door.name for door in wanted], [peer.name for peer in rivals])
     yolo = rows[rivals[0].name, "every frame"]
     yield Figure("as a camera: CPU time over YOLO26n's", live.cpu / yolo.cpu, at_most=0.33)
+    yield from (_by_feet(door) for door in wanted if (door.seen_as, door.judged_by) == ("door", "feet"))
+
+
+def _by_feet(door: Door) -> Figure:
+    artifact, rules = load_artifact(bundled_artifact()).artifact, CountingRules(anchor="feet")
+    counts = (play(clip.file, door.line, artifact, rules=rules).crossings for clip in door.clips)
+    score = Score.of(
+        [each for clip, counted in zip(door.clips, counts, strict=True) for each in clip.findings(counted)]
+    )
+    name = f'every frame, {door.name} with `anchor = "feet"`: errors'
+    return Figure(name, score.errors, detail=f"{score}, of {score.tallied}")
 
 
 def doors_at_hand() -> list[Door]:

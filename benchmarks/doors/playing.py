@@ -18,7 +18,7 @@ from sceneshift.capture.settings import CaptureSettings
 from sceneshift.capture.source import FixedFraming
 from sceneshift.counting.counter import PeopleCounter
 from sceneshift.counting.places import Line
-from sceneshift.counting.settings import CountingSettings
+from sceneshift.counting.settings import CountingRules, CountingSettings
 from sceneshift.counting.tallies import Crossing
 from sceneshift.pipeline.assembly import build_pipeline
 from sceneshift.pipeline.pipeline import Pipeline
@@ -52,6 +52,7 @@ def play(
     slowdown: float | None = None,
     selection: SelectionSettings | None = None,
     alteration: Alteration | None = None,
+    rules: CountingRules | None = None,
 ) -> Played:
     """Frame by frame, as `audit` counts. With a `slowdown` it is a camera on a simulated device, which drops frames.
 
@@ -61,7 +62,7 @@ def play(
     clock = VirtualClock(artifact.profile, lambda _: slowdown or 1.0)
     with contextlib.closing(EveryFrame(open_footage(path))) as source:
         line = alteration.line(line, source.size) if alteration and line else line
-        counting = CountingSettings(lines=(line,) if line else ())
+        counting = CountingSettings(rules=rules or CountingRules(), lines=(line,) if line else ())
         counter = PeopleCounter(counting, played.crossings.append)
         health = HealthCheck(None, CaptureSettings(), counting, folder=None)
         framing = FixedFraming(source.size, source.fps, live=slowdown is not None)

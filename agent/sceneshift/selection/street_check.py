@@ -7,7 +7,7 @@ from sceneshift.selection.view import missed_by
 from sceneshift.values import Floats, Size
 
 _LEAST_CHECKED, _MOST_KEPT = 8, 24  # boxes
-_MOST_MISSED = 0.3  # of those; on a street it misses a fifth at most, and at a door half at least
+_MOST_MISSED = 0.3  # of those; it misses up to about a fifth on a street, and half or more at a door
 _LEAST_HEIGHT = 0.1  # of the root of the frame's area; for somebody shorter, it may only need a larger input
 _SECONDS_APART = 0.3  # or one plain walker would be all the evidence
 

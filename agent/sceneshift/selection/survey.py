@@ -134,7 +134,7 @@ class Survey:
             return None
         if (turns := self._orientation.wanted(self._frame.captured)) is not None:
             return (self._nearest(self._street, PROBE_SIZES[-1]), turns) if self.movement() else None
-        if self._checks_street():
+        if self._takes_street_check():
             return self._nearest(self._street, PROBE_SIZES[-1]), 0
         if (turns := self._door_turn.wanted(self._frame.captured, self._running_scores)) is not None:
             return self._selector.combo, turns
@@ -171,7 +171,8 @@ class Survey:
             tried, seconds = done.detections.scores[self._moving(done)], self._selector.frame_cost
             self._door_turn.add_trial(self._frame.captured, job.turns, tried, self._running_scores, seconds)
 
-    def _checks_street(self) -> bool:
+    def _takes_street_check(self) -> bool:
+        """Whether one is due on the latest frame. If so, it is paid for."""
         doubted = self._may_check and self._selector.at_door and self._finder.doubts_door
         if not (
             doubted and len(self._voters) and self._street_check.is_due(self._frame.captured) and self._has_credit()

@@ -6,7 +6,10 @@ from sceneshift.artifact.arrays import Array
 from sceneshift.artifact.file import bundled_artifact, commercial_artifact, load_artifact
 from sceneshift.selection.crowd import CrowdStatistics
 from sceneshift.selection.selector import Requirements, Selector
-from sceneshift.values import Resemblance, Track
+from sceneshift.selection.survey import Survey
+from sceneshift.values import Frame, Resemblance, Track
+from sceneshift.values.thumbnails import thumbnail
+from tests.support.scenes import SIZE, from_above
 
 
 @pytest.mark.parametrize("path", [bundled_artifact(), commercial_artifact()], ids=["bundled", "commercial"])
@@ -93,3 +96,30 @@ def test_the_largest_input_is_left_for_the_next_when_people_turn_out_to_be_neare
         selector.crowd.expect(height)
         sizes.append(size_after_review(selector, time))
     assert sizes == [512, 416]
+
+
+@pytest.mark.parametrize(("street_error", "holds_budget"), [(60, True), (80, False)])
+def test_at_a_designed_door_a_street_detector_holds_the_budget_unless_the_table_shows_it_blind(
+    street_error, holds_budget
+):
+    artifact = load_artifact(bundled_artifact()).artifact
+    errors = np.full(artifact.table.errors.to_numpy().shape, float(street_error))
+    errors[:, artifact.door_combos] = 50
+    artifact = replace(artifact, table=replace(artifact.table, errors=Array.of(errors)))
+    selector = Selector(artifact, Requirements(10, 25, effort="balanced"))
+    selector.calibrate(45 * artifact.profile.latencies[selector.combo.name])
+    distances = np.full(len(errors), 50.0)
+    distances[[scenario.door for scenario in artifact.scene.scenarios].index(True)] = 0
+    selector.observe_scene(Resemblance(distances, distances))
+    selector.review(0)
+    assert (selector.at_door, selector.over_budget) == (True, not holds_budget)
+
+
+@pytest.mark.parametrize(("slowdown", "probed"), [(10, True), (45, False)])
+def test_a_door_that_is_over_budget_loses_no_frame_to_another_size(slowdown, probed):
+    survey, probes = Survey(on_slow_board(bundled_artifact(), slowdown, door=True), may_turn=False), []
+    for step in range(10):
+        frame = Frame(step + 1, step / 10, step / 10, SIZE, from_above(1.5 + step / 10))
+        survey.watch(frame, thumbnail(frame.image))
+        probes.append(survey.probe(np.empty((0, 4))))
+    assert any(probes) == probed

@@ -22,7 +22,8 @@ class StreetCheck:
         return len(self._missed) >= _LEAST_CHECKED and sum(self._missed) <= _MOST_MISSED * len(self._missed)
 
     def is_due(self, time: float) -> bool:
-        return not self.passed and time - self._checked_at >= _SECONDS_APART
+        """Also after it has passed, since in weeks at a door the street detector will have one lucky run."""
+        return time - self._checked_at >= _SECONDS_APART
 
     def add(self, time: float, people: Floats, street_boxes: Floats, size: Size) -> None:
         """Both detectors' boxes in one frame."""

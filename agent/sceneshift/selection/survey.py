@@ -112,7 +112,7 @@ class Survey:
         self._frame, self._thumbnail, self._movement = frame, thumbnail, None
         self._odd_frame = not self._odd_frame
         self._running_scores: Floats = np.empty(0)  # of the door detector's moving boxes, if it may be turned
-        self._voters: Floats = _NOBODY  # of those boxes
+        self._voters: Floats = _NOBODY  # the door detector's boxes that have had a say in the view
         if self._finder.sure and self._aim.has_changed(frame.captured, thumbnail):
             self._finder, self._door_turn = ViewFinder(self._finder.view), DoorTurn(self._door_turn.turns)
         if not self._thumbnails or frame.captured - self._thumbnails[-1][0] >= _MOVEMENT_SECONDS:
@@ -174,9 +174,8 @@ class Survey:
     def _takes_street_check(self) -> bool:
         """Whether one is due on the latest frame. If so, it is paid for."""
         doubted = self._may_check and self._selector.at_door and self._finder.doubts_door
-        if not (
-            doubted and len(self._voters) and self._street_check.is_due(self._frame.captured) and self._has_credit()
-        ):
+        due = doubted and len(self._voters) and self._street_check.is_due(self._frame.captured)
+        if not (due and self._has_credit()):
             return False
         self._credit -= 1
         return True

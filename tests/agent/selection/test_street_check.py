@@ -23,6 +23,7 @@ def after(outcomes, person=WALKER):
         pytest.param([1, 1, 1, 1, 0] * 4, True, id="a fifth missed"),
         pytest.param([1, 0] * 10, False, id="half missed"),
         pytest.param([0] * 500 + [1] * 20, True, id="the camera was moved"),
+        pytest.param([1] * 8 + [1, 0] * 12, False, id="a lucky start"),
     ],
 )
 def test_it_passes_once_the_street_detector_has_found_most_of_the_latest_people(outcomes, passed):
@@ -33,6 +34,6 @@ def test_somebody_who_is_only_too_far_for_the_probe_does_not_tell_against_a_stre
     assert after([0] * 8, FAR_WALKER).passed
 
 
-def test_checks_are_spread_out_and_end_when_it_has_passed():
+def test_checks_are_spread_out_and_go_on_after_it_has_passed():
     assert [after([1]).is_due(time) for time in (0.1, 0.4)] == [False, True]
-    assert not after([1] * 8).is_due(100)
+    assert after([1] * 8).is_due(100)

@@ -65,11 +65,7 @@ def run(shared: Path) -> Iterator[Measured]:
 
 
 def _by_feet(door: Door) -> Figure:
-    artifact, rules = load_artifact(bundled_artifact()).artifact, CountingRules(anchor="feet")
-    counts = (play(clip.file, door.line, artifact, rules=rules).crossings for clip in door.clips)
-    score = Score.of(
-        [each for clip, counted in zip(door.clips, counts, strict=True) for each in clip.findings(counted)]
-    )
+    score = counted((door,), bundled_artifact(), None, None, rules=CountingRules(anchor="feet")).score(ALL)
     name = f'every frame, {door.name} with `anchor = "feet"`: errors'
     return Figure(name, score.errors, detail=f"{score}, of {score.tallied}")
 
@@ -91,11 +87,12 @@ def counted(
     slowdown: float | None,
     combo: str | None,
     alteration: Alteration | None = None,
+    rules: CountingRules | None = None,
 ) -> Row:
     row, loaded = Row(), load_artifact(artifact).artifact
     for door in cameras:
         for clip in door.clips:
-            played = play(clip.file, door.line, loaded, slowdown, SelectionSettings(combo=combo), alteration)
+            played = play(clip.file, door.line, loaded, slowdown, SelectionSettings(combo=combo), alteration, rules)
             row.findings.setdefault(door.name, []).extend(clip.findings(played.crossings))
             row.cpu_seconds += played.cpu_seconds
             row.seconds += played.results[-1].frame.captured

@@ -40,7 +40,7 @@ class Survey:
         self._finder, self._orientation, self._aim = ViewFinder(), Orientation(), Aim()
         self._spots, self._area, self._door_turn = Spots(), CountedArea(), DoorTurn()
         self._probes = selector.explores and bool(self._door.any())
-        self._street_check, self._may_check = StreetCheck(), self._probes and bool(self._street.any())
+        self._street_check = StreetCheck()
         self._may_turn = may_turn and selector.explores and bool(self._street.any())
         # A specialist has learnt its camera as it is.
         self._turnable = set(compress(artifact.combos, self._door)) if may_turn and selector.explores else set()
@@ -160,20 +160,29 @@ class Survey:
 
     def add_probe(self, done: JobResult, tracked: Floats) -> None:
         job = done.job
-        if not job.family.takes_history and self._orientation.wanted(self._frame.captured) is not None:
-            self._add_turned_probe(done)
-        elif not job.family.takes_history:
-            found = done.detections.boxes[done.detections.scores >= job.combo.threshold]
-            self._street_check.add(self._frame.captured, self._voters, found, self._frame.size)
+        if not job.family.takes_history:
+            self._add_street_probe(done)
         elif job.turns == self.turns_for(job.combo):
             self._add_door_probe(done.turned_back(), job.combo.size, tracked)
         else:
             tried, seconds = done.detections.scores[self._moving(done)], self._selector.frame_cost
             self._door_turn.add_trial(self._frame.captured, job.turns, tried, self._running_scores, seconds)
 
+    def _add_street_probe(self, done: JobResult) -> None:
+        if self._orientation.wanted(self._frame.captured) is not None:
+            self._add_turned_probe(done)
+        else:
+            found = done.detections.boxes[done.detections.scores >= done.job.combo.threshold]
+            self._street_check.add(self._frame.captured, self._voters, found, self._frame.size)
+
+    @property
+    def _needs_street_check(self) -> bool:
+        """To leave its present view."""
+        return self._probes and self._selector.at_door and bool(self._street.any())
+
     def _takes_street_check(self) -> bool:
         """Whether one is due on the latest frame. If so, it is paid for."""
-        doubted = self._may_check and self._selector.at_door and self._finder.doubts_door
+        doubted = self._finder.doubts_door and self._needs_street_check
         due = doubted and len(self._voters) and self._street_check.is_due(self._frame.captured)
         if not (due and self._has_credit()):
             return False
@@ -216,7 +225,7 @@ class Survey:
             boxes = boxes[self._area.near(boxes, self._frame.size)]
         before, boxes = self._finder.view, without_groups(without_slivers(boxes, self._frame.size), walkers)
         self._voters = self._spots.with_votes_left(boxes)
-        unproven = self._may_check and self._selector.at_door and not self._street_check.passed
+        unproven = self._needs_street_check and not self._street_check.passed
         self._finder.add(self._frame.captured, self._voters, self._frame.size, street_tracks, keep_door=unproven)
         if (seen := self._finder.view) and seen.door != bool(before and before.door):
             lengths = door_lengths(boxes) if seen.door else boxes[:, 3]
